@@ -1,0 +1,1 @@
+"""Assessments to DICOM Structured Reports and back."""

@@ -1,0 +1,1 @@
+"""The models that ship with thyrad, registered like any third party's."""

@@ -1,0 +1,1 @@
+"""The service: listener, store, workers, delivery, web and the command line."""

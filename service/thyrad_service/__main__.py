@@ -1,0 +1,3 @@
+from thyrad_service.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `thyrad` command. Commands import their work when called, so that `--help` is quick."""

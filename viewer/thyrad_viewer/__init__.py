@@ -1,0 +1,1 @@
+"""The nodule cards, the pages and the OHIF extension, as static files."""
