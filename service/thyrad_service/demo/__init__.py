@@ -1,0 +1,1 @@
+"""Phantom studies, and a service to send them to."""
