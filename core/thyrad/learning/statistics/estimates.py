@@ -36,10 +36,8 @@ class Difference:
 
     @classmethod
     def normal(cls, value: float, error: float) -> Self:
-        if error == 0:
-            z = math.copysign(math.inf, value) if value else 0.0
-        else:
-            z = float(value / error)
+        with np.errstate(divide="ignore"):
+            z = 0.0 if value == error == 0 else float(np.divide(value, error))
         return cls(Estimate.normal(value, error), float(error), z, math.erfc(abs(z) / math.sqrt(2)))
 
 

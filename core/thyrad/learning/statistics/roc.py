@@ -102,7 +102,7 @@ def youden(truth: ArrayLike, score: ArrayLike) -> Cutoff:
 
 
 def _placements(truth: ArrayLike, score: ArrayLike) -> tuple[_Floats, _Floats]:
-    """For each positive, and each negative, the share of the other group that it is ranked rightly against."""
+    """For each positive, and each negative, the share of the other group ranked rightly against it."""
     outcomes, scores = paired(truth, score)
     positives, negatives = scores[outcomes], scores[~outcomes]
     if not positives.size or not negatives.size:

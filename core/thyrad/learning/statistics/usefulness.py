@@ -49,7 +49,7 @@ def unnecessary_fna(malignant: ArrayLike, advised: ArrayLike) -> Estimate:
 
 
 def repeat_fna(indeterminate: ArrayLike, foreseen: ArrayLike) -> RepeatFna:
-    """`indeterminate`: the cytology was Bethesda I, III or IV. `foreseen`: the model said that it would be."""
+    """`indeterminate`: the cytology was Bethesda I, III or IV. `foreseen`: the model predicted so."""
     counts = Counts.of(indeterminate, foreseen)
     return RepeatFna(counts.tp + counts.fn, counts.fn, counts.fp)
 
