@@ -94,5 +94,8 @@ class Plugin(ABC):
         """How a site trains this plugin. Import the training libraries here, not at the module's top."""
         return None
 
+    def check(self, model: "ModelFile") -> None:  # noqa: B027 (optional)
+        """Raise ModelError for a model file with which this plugin could not score."""
+
     def warm(self) -> None:  # noqa: B027 (optional)
         """Load or compile whatever would slow the first study."""

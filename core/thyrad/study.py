@@ -25,6 +25,7 @@ class Nodule:
     views: tuple[View, ...] = ()
     facts: Facts = field(default_factory=Facts)
     aliases: frozenset[str] = frozenset()  # the other labels, tracking ids and UIDs of its views
+    named: bool = True  # by a label that tells nodules apart, not a tool's default or one of ours
 
     def views_of(self, kind: ViewKind) -> tuple[View, ...]:
         return tuple(view for view in self.views if view.kind is kind)
@@ -34,6 +35,7 @@ class SkipKind(StrEnum):
     WAITING = auto()  # for images that have not arrived
     NOT_A_NODULE = auto()
     REFUSED = auto()
+    UNUSED_FACT = auto()  # an expired lab value, or a label that fits no one nodule
 
 
 @dataclass(frozen=True)

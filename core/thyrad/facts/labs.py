@@ -35,6 +35,8 @@ class Analyte:
     ) -> Lab:
         """A result as a laboratory gave it, converted to this analyte's unit."""
         spelling = unit.translate(_UNIT_SPELLING).lower()
+        if not spelling and set(self.factors.values()) == {1}:  # every usual unit gives the same number
+            spelling = next(iter(self.factors))
         if spelling not in self.factors:
             cause = f"cannot be given in {unit!r}" if unit else "needs a unit"
             raise InputError(f"{self.title} {cause}; use one of {', '.join(self.factors)}")

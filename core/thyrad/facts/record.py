@@ -107,6 +107,12 @@ class Facts:
         values: dict[str, Any] = {name: entry.value for name, entry in best.items()}
         return cls(**values, entries=best)
 
+    @property
+    def cystic(self) -> bool:
+        """Known to be a pure cyst, on which no model here was trained."""
+        anechoic = self.composition is None and self.echogenicity is v.Echogenicity.ANECHOIC
+        return anechoic or self.composition is v.Composition.CYSTIC
+
     def missing(self, names: Iterable[str]) -> tuple[str, ...]:
         return tuple(name for name in names if getattr(self, name) is None)
 

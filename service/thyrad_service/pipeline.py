@@ -1,0 +1,108 @@
+"""From DICOM objects to an assessment: the one path that `score`, the workers and training share."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from thyrad.imaging import Instance, read_study
+
+from thyrad.assess import Models, assess
+from thyrad.assessment import Assessment
+from thyrad.drawings import Drawing
+from thyrad.errors import InputError
+from thyrad.facts import Fact
+from thyrad.facts.attach import attach
+from thyrad.models import ModelError, ModelFile, Shelf
+from thyrad.options import Options
+from thyrad.registry import discover
+from thyrad.study import EarlierFocus, SkipKind, Skipped, Study
+from thyrad.views import ViewKind
+from thyrad_service.settings import Settings
+
+if TYPE_CHECKING:
+    from thyrad_sr import Annotations
+
+log = logging.getLogger(__name__)
+
+_SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What is known of a study besides its DICOM objects."""
+
+    facts: Sequence[Fact] = ()
+    drawings: Sequence[Drawing] = ()
+    nodule_ids: Mapping[str, str] = field(default_factory=dict)  # by view key
+    view_kinds: Mapping[str, ViewKind] = field(default_factory=dict)  # by view key
+    earlier_foci: Sequence[EarlierFocus] = ()
+
+
+def load_study(
+    instances: Sequence[Instance],
+    edits: Edits = Edits(),
+    options: Options = Options(),
+    all_segments: bool = False,
+) -> Study:
+    """Read one study's images, regions and reports. What cannot be used is listed in `Study.skipped`."""
+    reports, skipped = _read_reports(instances)
+    study = read_study(
+        instances,
+        drawings=[*(drawing for report in reports for drawing in report.drawings), *edits.drawings],
+        nodule_ids=edits.nodule_ids,
+        view_kinds=edits.view_kinds,
+        all_segments=all_segments,
+    )
+    study = replace(study, skipped=(*study.skipped, *skipped), earlier_foci=tuple(edits.earlier_foci))
+    return attach(study, [*(fact for report in reports for fact in report.facts), *edits.facts], options)
+
+
+class Scorer:
+    """The installed plugins, with whichever models are active at the time of each call."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.options = settings.options
+        self.registry = discover(settings.disabled_plugins)
+        self.shelf = Shelf(settings.data_dir / "models")
+        for name, reason in self.registry.unavailable.items():
+            log.error("The plugin %s is unavailable: %s", name, reason)
+
+    def assess(self, study: Study) -> Assessment:
+        return assess(study, self.registry.plugins, self.models(), self.options)
+
+    def models(self) -> Models:
+        models: dict[str, ModelFile | ModelError] = {}
+        for plugin in self.registry.plugins:
+            try:
+                if model := self.shelf.active(plugin):
+                    models[plugin.name] = model
+            except ModelError as error:
+                models[plugin.name] = error
+        return models
+
+    def warm(self) -> None:
+        self.models()
+        for plugin in self.registry.plugins:
+            try:
+                plugin.warm()
+            except Exception:  # it will fail again, and say so, on each nodule
+                log.exception("The plugin %s failed to warm up", plugin.name)
+
+
+def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], list[Skipped]]":
+    """What the study's SRs say, but for those that a later one replaces."""
+    reports, skipped = {}, []
+    for instance in instances:
+        if instance.sop_class_uid.startswith(_SR_CLASSES):
+            from thyrad_sr import read_annotations
+
+            try:
+                reports[instance.sop_instance_uid] = read_annotations(instance.dataset())
+            except InputError as error:
+                skipped.append(
+                    Skipped(SkipKind.REFUSED, "Structured Report", str(error), instance.sop_instance_uid)
+                )
+    replaced = {uid for report in reports.values() for uid in report.replaces}
+    current = [report for uid, report in reports.items() if uid not in replaced]
+    return current, skipped + [item for report in current for item in report.skipped]
