@@ -1,0 +1,19 @@
+"""DICOM to calibrated views of the right nodule."""
+
+from thyrad.imaging.decode import TRANSFER_SYNTAXES
+from thyrad.imaging.digest import content_digest, same_content
+from thyrad.imaging.display import frame_image
+from thyrad.imaging.find import Found, find_instances
+from thyrad.imaging.instance import STORAGE_CLASSES, Instance, ObjectKind
+
+__all__ = [
+    "STORAGE_CLASSES",
+    "TRANSFER_SYNTAXES",
+    "Found",
+    "Instance",
+    "ObjectKind",
+    "content_digest",
+    "find_instances",
+    "frame_image",
+    "same_content",
+]

@@ -1,0 +1,208 @@
+"""The values of a DICOM data set (PS3.5 section 7), found without converting any that are not asked for.
+
+pydicom builds objects for every element and item, which is most of the time that a PET series or a SEG takes
+to read, and it passes over a truncated value in silence. This reader keeps only offsets, within the limits.
+"""
+
+import datetime as dt
+import math
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from pydicom.charset import convert_encodings, decode_bytes
+from pydicom.datadict import DicomDictionary, keyword_dict
+from pydicom.valuerep import EXPLICIT_VR_LENGTH_16, EXPLICIT_VR_LENGTH_32, TEXT_VR_DELIMS
+
+from thyrad.errors import InputError, LimitError
+from thyrad.imaging import limits
+
+UNDEFINED_LENGTH = 0xFFFFFFFF
+ITEM, ITEM_END, SEQUENCE_END = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD
+_CHARACTER_SET = 0x00080005
+
+_SHORT_VRS = frozenset(vr.encode() for vr in EXPLICIT_VR_LENGTH_16)
+_LONG_VRS = frozenset(vr.encode() for vr in EXPLICIT_VR_LENGTH_32)
+VRS = _SHORT_VRS | _LONG_VRS
+_BINARY_FORMATS = {"US": "H", "SS": "h", "UL": "I", "SL": "i", "FL": "f", "FD": "d", "US or SS": "H"}
+_STRUCTS = {order: (struct.Struct(f"{order}HH2sH"), struct.Struct(f"{order}I")) for order in "<>"}
+_TIME = re.compile(r"(\d\d):?(\d\d)?:?(\d\d(?:\.\d*)?)?")
+_DATE = re.compile(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)")  # with separators in ACR-NEMA
+
+Key = str | int  # a keyword, or a private tag
+Span = tuple[int, int, bytes]  # where a value starts and ends, and its VR if that is stated
+
+
+class Truncated(InputError):
+    def __init__(self) -> None:
+        super().__init__("the file is truncated or damaged: it ends in the middle of a value")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Bytes that hold data elements."""
+
+    data: bytes
+    explicit: bool = True
+    order: str = "<"
+
+    def walk(self, at: int, end: int) -> Iterator[tuple[int, int, int, bytes]]:
+        """The tag, start, length and VR of each element. A value of undefined length is walked into."""
+        data, explicit = self.data, self.explicit
+        head, long = (layout.unpack_from for layout in _STRUCTS[self.order])
+        while at < end:
+            if at + 8 > end:
+                raise Truncated
+            group, number, vr, length = head(data, at)
+            at += 8
+            # Items have no VR, and neither has anything inside a UN sequence (PS3.5 6.2.2).
+            if not explicit or group == 0xFFFE or vr not in VRS:
+                vr, (length,) = b"", long(data, at - 4)
+            elif vr in _LONG_VRS:
+                if at + 4 > end:
+                    raise Truncated
+                (length,) = long(data, at)
+                at += 4
+            yield group << 16 | number, at, length, vr
+            if length != UNDEFINED_LENGTH:
+                at += length
+        if at > end:
+            raise Truncated
+
+    def spans(self, start: int, end: int, stop: range = range(0)) -> Iterator[tuple[int, Span]]:
+        """The outermost elements or items. One whose tag is in `stop` comes last, and is not looked into."""
+        steps = self.walk(start, end)
+        for count, (tag, at, length, vr) in enumerate(steps):
+            if count == limits.MAX_ITEMS:
+                raise LimitError(f"more than {limits.MAX_ITEMS:,} elements or items side by side")
+            if tag in stop:
+                yield tag, (at, at + length, vr)
+                return
+            yield tag, (at, _delimiter(steps) if length == UNDEFINED_LENGTH else at + length, vr)
+
+
+def _delimiter(steps: Iterator[tuple[int, int, int, bytes]]) -> int:
+    """Where the value of undefined length that has just been entered ends."""
+    depth = 1
+    for count, (tag, at, length, _) in enumerate(steps):
+        if length == UNDEFINED_LENGTH:
+            depth += 1
+            if depth > 2 * limits.MAX_NESTING:  # a sequence and its item
+                raise LimitError(f"sequences are nested deeper than the limit of {limits.MAX_NESTING}")
+        elif tag in (ITEM_END, SEQUENCE_END):
+            depth -= 1
+            if not depth:
+                return at - 8
+        if count == limits.MAX_ELEMENTS:
+            raise LimitError(f"a sequence holds more elements than the limit of {limits.MAX_ELEMENTS:,}")
+    raise Truncated
+
+
+class Elements:
+    """A data set or one item. An absent value reads as empty or None; an unreadable number raises."""
+
+    __slots__ = ("_character_set", "_encoded", "spans")
+
+    def __init__(self, encoded: Encoded, spans: dict[int, Span], character_set: str = "") -> None:
+        self._encoded = encoded
+        self.spans = spans
+        self._character_set = character_set
+        if _CHARACTER_SET in spans:
+            self._character_set = self.raw(_CHARACTER_SET).decode("latin-1").strip(" \0")
+
+    def __contains__(self, key: Key) -> bool:
+        return _tag(key) in self.spans
+
+    def raw(self, key: Key) -> bytes:
+        span = self.spans.get(_tag(key))
+        return self._encoded.data[span[0] : span[1]] if span else b""
+
+    def text(self, key: Key) -> str:
+        raw = self.raw(key)
+        if raw.isascii() and b"\x1b" not in raw:
+            return raw.decode().strip(" \0")
+        encodings = convert_encodings(self._character_set.split("\\"))
+        return decode_bytes(raw, encodings, TEXT_VR_DELIMS).strip(" \0")
+
+    def words(self, key: Key) -> list[str]:
+        """The values of a text element that may have several."""
+        text = self.text(key)
+        return [word.strip() for word in text.split("\\")] if text else []
+
+    def numbers(self, key: Key) -> tuple[float, ...]:
+        tag, raw = _tag(key), self.raw(key)
+        if not raw:
+            return ()
+        vr = self.spans[tag][2].decode()
+        if vr in ("", "UN"):
+            vr = DicomDictionary.get(tag, ("DS",))[0]
+        try:
+            if form := _BINARY_FORMATS.get(vr):
+                values = struct.unpack(f"{self._encoded.order}{len(raw) // struct.calcsize(form)}{form}", raw)
+            else:
+                text = raw.strip(b" \0")
+                values = tuple(map(float, text.split(b"\\"))) if text else ()
+        except (ValueError, struct.error):
+            values = (math.nan,)
+        if not math.isfinite(sum(values)):
+            raise InputError(f"{title(key)} is not a number")
+        return values
+
+    def number(self, key: Key) -> float | None:
+        return next(iter(self.numbers(key)), None)
+
+    def integer(self, key: Key, default: int = 0) -> int:
+        value = self.number(key)
+        return default if value is None else int(value)
+
+    def date(self, key: Key) -> dt.date | None:
+        """A DA, or the date of a DT."""
+        match = _DATE.match(self.text(key))
+        try:
+            return dt.date(*map(int, match.groups())) if match else None
+        except ValueError:
+            return None
+
+    def time_of_day_s(self, key: Key) -> float | None:
+        """A TM, or the time of a DT, in seconds since midnight."""
+        is_dated = DicomDictionary.get(_tag(key), ("DT",))[0] == "DT"
+        match = _TIME.match(self.text(key), 8 if is_dated else 0)
+        if not match:
+            return None
+        hours, minutes, seconds = (float(part or 0) for part in match.groups())
+        return 3600 * hours + 60 * minutes + seconds if hours < 24 and minutes < 60 else None
+
+    def items(self, key: Key) -> list[Self]:
+        span = self.spans.get(_tag(key))
+        if not span:
+            return []
+        encoded = self._encoded
+        return [
+            type(self)(encoded, dict(encoded.spans(start, end)), self._character_set)
+            for tag, (start, end, _) in encoded.spans(span[0], span[1])
+            if tag == ITEM
+        ]
+
+    def item(self, key: Key) -> Self:
+        """The first item of a sequence, or an empty one."""
+        return next(iter(self.items(key)), None) or type(self)(self._encoded, {})
+
+    def overlaid(self, *others: Self) -> Self:
+        """These elements, with those of other items of the same object laid over them."""
+        spans = self.spans.copy()
+        for other in others:
+            spans.update(other.spans)
+        spans.pop(_CHARACTER_SET, None)
+        return type(self)(self._encoded, spans, self._character_set)
+
+
+def title(key: Key) -> str:
+    """An attribute as messages name it, such as `PatientWeight (0010,1030)`."""
+    tag = _tag(key)
+    return f"{key if isinstance(key, str) else 'the private tag'} ({tag >> 16:04X},{tag & 0xFFFF:04X})"
+
+
+def _tag(key: Key) -> int:
+    return keyword_dict[key] if isinstance(key, str) else key
