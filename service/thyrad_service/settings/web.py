@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 def _origin(text: str) -> str:
@@ -52,6 +53,12 @@ class WebSettings(BaseModel):
     @property
     def web_url(self) -> str:
         """Where a browser finds the pages."""
-        own = "localhost" if self.http_host in ("0.0.0.0", "::") else self.http_host
+        own = "localhost" if self.http_host in _EVERY_ADDRESS else self.http_host
         host = self.http_names[0] if self.http_names else own
         return f"{'https' if self.http_certificate else 'http'}://{_in_url(host)}:{self.http_port}"
+
+    @property
+    def allowed_hosts(self) -> list[str]:
+        """What a request's Host header may name."""
+        own = [] if self.http_host in _EVERY_ADDRESS else [self.http_host]
+        return [_in_url(host) for host in ("localhost", "127.0.0.1", "::1", *own, *self.http_names)]
