@@ -43,12 +43,12 @@ FOCI = {Focus.NONE: 0, Focus.COMET_TAIL: 0, Focus.MACROCALCIFICATION: 1, Focus.R
 
 # By the points from which each level starts. The risks are those observed by Middleton 2017 (AJR 208:1324).
 LEVELS = {
-    0: Level("TR1", risk=0.003),
-    2: Level("TR2", risk=0.015),
-    3: Level("TR3", risk=0.048, fna_from_mm=25, follow_from_mm=15, rescan_years=(1, 3, 5)),
-    4: Level("TR4", risk=0.091, fna_from_mm=15, follow_from_mm=10, rescan_years=(1, 2, 3, 5), stands_in_over=0.05),
-    7: Level("TR5", risk=0.35, fna_from_mm=10, follow_from_mm=5, rescan_years=(1, 2, 3, 4, 5), stands_in_over=0.2),
-}  # fmt: skip
+    0: Level("TR1", 0.003),
+    2: Level("TR2", 0.015),
+    3: Level("TR3", 0.048, fna_from_mm=25, follow_from_mm=15, rescan_years=(1, 3, 5)),
+    4: Level("TR4", 0.091, fna_from_mm=15, follow_from_mm=10, rescan_years=(1, 2, 3, 5), stands_in_over=0.05),
+    7: Level("TR5", 0.35, fna_from_mm=10, follow_from_mm=5, rescan_years=(1, 2, 3, 4, 5), stands_in_over=0.2),
+}
 
 ASSESSMENT = Code("RID50503", "RADLEX", "TI-RADS assessment")
 CATEGORIES = {f"TR{n}": Outcome(f"TR{n}", Code(f"RID{50503 + n}", "RADLEX", f"TR{n}")) for n in range(1, 6)}
