@@ -19,6 +19,7 @@ MAX_EXPANDED_BYTES = 200 * 2**20
 MAX_ROWS = 200_000
 _MAX_COLUMNS = 2_000
 _HEADER_WITHIN_ROWS = 30
+_SLASHED_DATE = re.compile(r"(\d\d?)[/-](\d\d?)[/-]((?:19|20)\d\d)(?: \d\d?:.*)?")
 
 Grid = list[list[str]]
 
@@ -62,9 +63,9 @@ def _inert(cell: object) -> object:
 
 
 def _from_csv(content: bytes, is_column: Callable[[str], bool]) -> Table:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
     def rows(delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(
@@ -155,4 +156,15 @@ def _under_header(grid: Grid, is_column: Callable[[str], bool], decimal_mark: st
             raise InputError(f"row {number} has more cells than the header; is a decimal comma unquoted?")
         if any(cells) and cells != header:
             rows.append((number, (cells + [""] * len(header))[: len(header)]))
+    for column in range(len(header)):
+        _settle_dates([cells for _, cells in rows], column)
     return Table(header, rows, decimal_mark)
+
+
+def _settle_dates(rows: Grid, column: int) -> None:
+    """Rewrite 03/04/2026 in ISO order where other dates in its column show whether the day comes first."""
+    dates = [(row, match) for row in rows if (match := _SLASHED_DATE.fullmatch(row[column]))]
+    day_first, month_first = (any(int(match[part]) > 12 for _, match in dates) for part in (1, 2))
+    if day_first != month_first:
+        for row, match in dates:
+            row[column] = match.expand(r"\3-\2-\1" if day_first else r"\3-\1-\2")

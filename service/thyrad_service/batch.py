@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydicom.uid import generate_uid
-from thyrad.imaging import Instance, find_instances
 
 from thyrad.assessment import Assessment
 from thyrad.errors import InputError
 from thyrad.facts.attach import attach
 from thyrad.facts.scalars import keyword
 from thyrad.facts.table import FactsTable, Row, contradictions, read_facts
+from thyrad.imaging import Instance, find_instances
 from thyrad.options import Options
 from thyrad.study import Nodule, Study
 from thyrad_service.pipeline import Edits, Scorer, load_study

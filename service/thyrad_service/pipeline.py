@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from thyrad.imaging import Instance, read_study
-
 from thyrad.assess import Models, assess
 from thyrad.assessment import Assessment
 from thyrad.drawings import Drawing
 from thyrad.errors import InputError
 from thyrad.facts import Fact
 from thyrad.facts.attach import attach
+from thyrad.imaging import Instance, read_study
 from thyrad.models import ModelError, ModelFile, Shelf
 from thyrad.options import Options
 from thyrad.registry import discover

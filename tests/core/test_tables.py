@@ -103,3 +103,9 @@ def test_written_text_cannot_run_as_a_formula():
     file = io.StringIO()
     tables.write_csv(file, [["=1+1", " @x", "-a", "plain", -1.5]])
     assert file.getvalue() == "'=1+1,' @x,'-a,plain,-1.5\r\n"
+
+
+@pytest.mark.parametrize(("other", "month"), [("25/04/2026", 4), ("04/25/2026", 3)])
+def test_a_column_settles_the_order_of_its_dates(tmp_path, other, month):
+    (tmp_path / "t.csv").write_text(f"accession,study_date\n1,03/04/2026\n2,{other}\n* a footnote\n")
+    assert [row.study_date.month for row in read_facts(tmp_path / "t.csv").rows] == [month, 4]

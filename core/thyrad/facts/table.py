@@ -9,7 +9,7 @@ from pathlib import Path
 
 from thyrad.errors import InputError
 from thyrad.facts import scalars, text
-from thyrad.facts.columns import LAB_PARTS, Column, near_miss, recognise
+from thyrad.facts.columns import IDENTITY, LAB_PARTS, Column, near_miss, recognise
 from thyrad.facts.fields import FIELDS
 from thyrad.facts.labs import ANALYTES
 from thyrad.facts.record import Fact, Source, Value
@@ -74,7 +74,7 @@ def read_facts(path: Path, extra_columns: Collection[str] = ()) -> FactsTable:
             for column, cell in zip(columns, cells, strict=True)
             if column and cell.lower() not in _NOT_SUPPLIED
         }
-        if filled:
+        if any(cells[1:]) or "nodule" in filled or filled.keys() - IDENTITY:  # else a footnote
             rows.append(_row(number, filled, extra_columns, table.decimal_mark, errors))
     facts = FactsTable(tuple(rows), tuple(ignored))
     if errors := errors or [error for study in facts.studies() for error in contradictions(study)]:

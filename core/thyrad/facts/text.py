@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from enum import StrEnum
 
@@ -79,7 +80,7 @@ def parse(name: str, text: str, unit: str = "", decimal_mark: str = ".") -> Valu
     """
     if name not in FIELDS:
         raise InputError(f"there is no fact named {name!r}")
-    field, text = FIELDS[name], text.strip()
+    field, text = FIELDS[name], unicodedata.normalize("NFKC", text).strip()
     if field.kind is Lab:
         return _lab(name, text, unit, decimal_mark)
     if field.several:
