@@ -61,7 +61,7 @@ def _fact(fact: Fact) -> Json:
 
 
 def _result(algorithm: Algorithm, result: Result) -> Json:
-    about = {"title": algorithm.title, "version": algorithm.version}
+    about = _known(title=algorithm.title, version=algorithm.version, roles=[r.role for r in result.provides])
     if isinstance(result, NotScored):
         details = _known(needs=list(result.needs), failed=result.failed or None)
         return {"status": "not_scored", **about, "reason": result.reason, **details}
