@@ -48,7 +48,7 @@ class BmodeMalignancy(Plugin):
 
 def _measured_views(case: Case) -> tuple[list[dict[str, float]], list[str]]:
     """The inputs of each view that can be scored, and a note on each that cannot."""
-    if case.facts.:
+    if case.facts.cystic:
         raise CannotScore("The nodule is cystic, and the model is for solid and partly solid nodules.")
     measured, refusals = [], []
     for view in case.nodule.views_of(ViewKind.BMODE):
