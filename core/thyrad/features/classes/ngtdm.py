@@ -1,0 +1,50 @@
+"""Features of the neighbouring grey tone difference matrix (Amadasun and King, 1989)."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thyrad.features import matrices
+from thyrad.features.kernel import Floats, kernel
+from thyrad.features.sample import Sample
+
+
+class Ngtdm(NamedTuple):
+    Busyness: float
+    Coarseness: float
+    Complexity: float
+    Contrast: float
+    Strength: float
+
+
+def features(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+    lattice = sample.lattice
+    differences = matrices.tone_differences(
+        sample.levels, lattice.where, lattice.neighbours, lattice.neighbour_counts, sample.top_level
+    )
+    count = len(sample.values)
+    return _formulas(sample.histogram.nonzero()[0], sample.histogram / count, differences, count)._asdict()
+
+
+@kernel
+def _formulas(present: NDArray[np.intp], p: Floats, s: Floats, count: int) -> Ngtdm:
+    """`p` is each level's share of the pixels, and `s` its summed difference from their neighbours."""
+    difference = weighted_difference = contrast = busyness = complexity = strength = 0.0
+    for i in present:
+        difference += s[i]
+        weighted_difference += p[i] * s[i]
+        for j in present:
+            contrast += p[i] * p[j] * (i - j) * (i - j)
+            busyness += abs(i * p[i] - j * p[j])
+            complexity += abs(i - j) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j])
+            strength += (p[i] + p[j]) * (i - j) * (i - j)
+    pairs = len(present) * (len(present) - 1)
+    return Ngtdm(
+        Busyness=weighted_difference / busyness if busyness else 0.0,
+        Coarseness=1 / weighted_difference if weighted_difference else 1e6,
+        Complexity=complexity / count,
+        Contrast=contrast / pairs * difference / count if pairs else 0.0,
+        Strength=strength / difference if difference else 0.0,
+    )

@@ -1,0 +1,153 @@
+"""Features of the run length, size zone and dependence matrices.
+
+Each counts things of a grey level and a size, so all three share Galloway's (1975) formulas and their later
+additions, under different names.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from thyrad.features import matrices
+from thyrad.features.classes import directions
+from thyrad.features.kernel import entropy_term, kernel
+from thyrad.features.matrices import Cells
+from thyrad.features.sample import Sample
+
+
+class Formulas(NamedTuple):
+    small: float
+    large: float
+    low: float
+    high: float
+    small_low: float
+    small_high: float
+    large_low: float
+    large_high: float
+    level_nonuniformity: float
+    level_nonuniformity_normalised: float
+    size_nonuniformity: float
+    size_nonuniformity_normalised: float
+    percentage: float
+    level_variance: float
+    size_variance: float
+    entropy: float
+
+
+# fmt: off
+_NAMES = {
+    # formula: its name in GLRLM, GLSZM and GLDM
+    "small": ("ShortRunEmphasis", "SmallAreaEmphasis", "SmallDependenceEmphasis"),
+    "large": ("LongRunEmphasis", "LargeAreaEmphasis", "LargeDependenceEmphasis"),
+    "low": ("LowGrayLevelRunEmphasis", "LowGrayLevelZoneEmphasis", "LowGrayLevelEmphasis"),
+    "high": ("HighGrayLevelRunEmphasis", "HighGrayLevelZoneEmphasis", "HighGrayLevelEmphasis"),
+    "small_low": ("ShortRunLowGrayLevelEmphasis", "SmallAreaLowGrayLevelEmphasis",
+                  "SmallDependenceLowGrayLevelEmphasis"),
+    "small_high": ("ShortRunHighGrayLevelEmphasis", "SmallAreaHighGrayLevelEmphasis",
+                   "SmallDependenceHighGrayLevelEmphasis"),
+    "large_low": ("LongRunLowGrayLevelEmphasis", "LargeAreaLowGrayLevelEmphasis",
+                  "LargeDependenceLowGrayLevelEmphasis"),
+    "large_high": ("LongRunHighGrayLevelEmphasis", "LargeAreaHighGrayLevelEmphasis",
+                   "LargeDependenceHighGrayLevelEmphasis"),
+    "level_nonuniformity": ("GrayLevelNonUniformity",) * 3,
+    "level_nonuniformity_normalised": ("GrayLevelNonUniformityNormalized",) * 2 + (None,),
+    "size_nonuniformity": ("RunLengthNonUniformity", "SizeZoneNonUniformity", "DependenceNonUniformity"),
+    "size_nonuniformity_normalised": ("RunLengthNonUniformityNormalized", "SizeZoneNonUniformityNormalized",
+                                      "DependenceNonUniformityNormalized"),
+    "percentage": ("RunPercentage", "ZonePercentage", None),
+    "level_variance": ("GrayLevelVariance",) * 3,
+    "size_variance": ("RunVariance", "ZoneVariance", "DependenceVariance"),
+    "entropy": ("RunEntropy", "ZoneEntropy", "DependenceEntropy"),
+}
+# fmt: on
+
+# From each feature's name to its place in Formulas.
+GLRLM, GLSZM, GLDM = (
+    {name: place for place, formula in enumerate(Formulas._fields) if (name := _NAMES[formula][family])}
+    for family in range(3)
+)
+
+
+def glrlm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+    lattice, norm = sample.lattice, sample.settings.weighting_norm
+    found = [
+        matrices.runs(sample.levels, lattice.where, offset, sample.top_level, lattice.longest_run)
+        for offset in lattice.offsets(lattice.run_steps)
+    ]
+    if norm == "no_weighting":
+        found = directions.merged(found, np.ones(len(found)))
+    elif norm:
+        found = directions.merged(found, directions.lengths(lattice.run_steps, lattice.spacing, norm))
+    return _named(GLRLM, directions.average([_formulas(cells) for cells in found], len(Formulas._fields)))
+
+
+def glszm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+    lattice = sample.lattice
+    return _named(
+        GLSZM, _formulas(matrices.zones(sample.levels, lattice.where, *lattice.lines, sample.top_level))
+    )
+
+
+def gldm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+    lattice, tolerance = sample.lattice, min(sample.settings.gldm_a, sample.top_level)
+    cells = matrices.dependences(
+        sample.levels, lattice.where, lattice.neighbours, tolerance, sample.top_level
+    )
+    return _named(GLDM, _formulas(cells))
+
+
+def _named(places: Mapping[str, int], values: Sequence[float]) -> dict[str, float]:
+    return {name: values[place] for name, place in places.items()}
+
+
+@kernel
+def _formulas(cells: Cells) -> Formulas:
+    total = mean_level = mean_size = top_level = top_size = 0.0
+    for c in range(len(cells)):
+        level, size, count = cells[c, 0], cells[c, 1], cells[c, 2]
+        total += count
+        mean_level += count * level
+        mean_size += count * size
+        top_level, top_size = max(top_level, level), max(top_size, size)
+    mean_level /= total
+    mean_size /= total
+
+    of_level, of_size = np.zeros(int(top_level) + 1), np.zeros(int(top_size) + 1)
+    small = large = low = high = small_low = small_high = large_low = large_high = 0.0
+    level_variance = size_variance = entropy = 0.0
+    for c in range(len(cells)):
+        level, size, p = cells[c, 0], cells[c, 1], cells[c, 2] / total
+        highness, largeness = level * level, size * size
+        lowness, smallness = 1 / highness, 1 / largeness
+        small += p * smallness
+        large += p * largeness
+        low += p * lowness
+        high += p * highness
+        small_low += p * smallness * lowness
+        small_high += p * smallness * highness
+        large_low += p * largeness * lowness
+        large_high += p * largeness * highness
+        level_variance += p * (level - mean_level) * (level - mean_level)
+        size_variance += p * (size - mean_size) * (size - mean_size)
+        entropy += entropy_term(p)
+        of_level[int(level)] += p
+        of_size[int(size)] += p
+
+    # The sum of a marginal's squares, by way of the cells: most sizes of zone do not occur.
+    same_level = same_size = 0.0
+    for c in range(len(cells)):
+        same_level += cells[c, 2] * of_level[int(cells[c, 0])]
+        same_size += cells[c, 2] * of_size[int(cells[c, 1])]
+
+    return Formulas(
+        small, large, low, high, small_low, small_high, large_low, large_high,
+        level_nonuniformity=same_level,
+        level_nonuniformity_normalised=same_level / total,
+        size_nonuniformity=same_size,
+        size_nonuniformity_normalised=same_size / total,
+        percentage=1 / mean_size,
+        level_variance=level_variance,
+        size_variance=size_variance,
+        entropy=entropy,
+    )  # fmt: skip

@@ -1,0 +1,33 @@
+"""Filters that map each value by itself. Each is scaled so as to leave the image's peak where it is."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from thyrad.features.kernel import Floats
+from thyrad.features.scan import Scan
+
+Curve = Callable[[Floats, np.float64], Floats]
+
+
+def apply(curve: Curve, scan: Scan) -> Floats:
+    with np.errstate(all="ignore"):  # a blank image has no scale; its NaNs are refused when they are binned
+        if scan.values.dtype == np.uint8:
+            return curve(np.arange(256.0), scan.peak).take(scan.values)
+        return curve(scan.values.astype(np.float64), scan.peak)
+
+
+def square(values: Floats, peak: np.float64) -> Floats:
+    return np.square(values * (1 / np.sqrt(peak)), dtype=np.float64)
+
+
+def square_root(values: Floats, peak: np.float64) -> Floats:
+    return np.copysign(np.sqrt(np.abs(values) * peak), values)
+
+
+def logarithm(values: Floats, peak: np.float64) -> Floats:
+    return np.copysign(np.log(np.abs(values) + 1) * (peak / np.log(peak + 1)), values, dtype=np.float64)
+
+
+def exponential(values: Floats, peak: np.float64) -> Floats:
+    return np.exp(values * (np.log(peak) / peak), dtype=np.float64)

@@ -1,0 +1,117 @@
+"""An image and the region to be measured on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thyrad.errors import InputError
+from thyrad.features.settings import Settings
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True)
+class Scan:
+    pixels: NDArray[Any]
+    spacing: tuple[float, ...]  # in the order of the axes of `pixels`
+    box: Box  # the region's bounding box
+    inside: NDArray[np.bool_]  # the region, within that box
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        """The region's pixels in raster order, which is also the order in which filters give theirs."""
+        return self.pixels[self.box][self.inside]
+
+    @cached_property
+    def peak(self) -> np.float64:
+        """The largest magnitude in the whole image."""
+        return np.maximum(np.float64(self.pixels.max()), -np.float64(self.pixels.min()))
+
+    def cropped(self, margin: int) -> "Scan":
+        window = tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in self.box)
+        return replace(self, pixels=self.pixels[window], box=_shifted(self.box, [-w.start for w in window]))
+
+    def resegmented(self, settings: Settings) -> "Scan":
+        """Without the pixels whose values lie outside the resegmentation range."""
+        limits: list[Any] = sorted(settings.resegment_range or ())
+        if settings.resegment_mode == "relative":
+            limits = [self.values.max() * limit for limit in limits]
+        elif settings.resegment_mode == "sigma":
+            limits = [self.values.mean() + self.values.std() * limit for limit in limits]
+        pixels = self.pixels[self.box]
+        kept = self.inside & (pixels >= limits[0])
+        if len(limits) == 2:
+            kept &= pixels <= limits[1]
+        if not kept.any():
+            raise InputError("no pixel of the region lies within resegmentRange")
+        box, inside = find_region(kept, settings.label)
+        return replace(self, box=_shifted(box, [side.start for side in self.box]), inside=inside)
+
+    def check(self, settings: Settings) -> None:
+        dimensions = sum(size > 1 for size in self.inside.shape)
+        if dimensions == 0:
+            raise InputError("the region is a single pixel")
+        if dimensions < settings.minimum_roi_dimensions:
+            raise InputError(
+                f"the region extends in {dimensions} dimension(s), "
+                f"and minimumROIDimensions is {settings.minimum_roi_dimensions}"
+            )
+        if settings.minimum_roi_size and len(self.values) <= settings.minimum_roi_size:
+            raise InputError(
+                f"the region has {len(self.values)} pixels, and minimumROISize is {settings.minimum_roi_size}"
+            )
+
+
+def checked_spacing(
+    pixels: NDArray[Any], mask: NDArray[Any], spacing_mm: Sequence[float] | None
+) -> tuple[float, ...]:
+    if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "iuf" or not pixels.size:
+        raise InputError(f"features need a grey 2D or 3D image, not {pixels.dtype} of shape {pixels.shape}")
+    if mask.shape != pixels.shape:
+        raise InputError(f"the mask's shape {mask.shape} is not the image's, {pixels.shape}")
+    spacing = (1.0,) * pixels.ndim if spacing_mm is None else tuple(map(float, spacing_mm))
+    if len(spacing) != pixels.ndim or not all(isfinite(step) and step > 0 for step in spacing):
+        raise InputError(f"the spacing {spacing} is not one positive number for each of the image's axes")
+    return spacing
+
+
+def from_arrays(
+    pixels: NDArray[Any], mask: NDArray[Any], spacing: tuple[float, ...], settings: Settings
+) -> Scan:
+    if settings.normalize or settings.resamples:
+        from thyrad.features import itk
+
+        return itk.prepare(*itk.as_images(pixels, mask, spacing, settings.label), settings)
+    return Scan(pixels, spacing, *find_region(mask, settings.label))
+
+
+def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]:
+    """The bounding box of a label, or of a boolean mask, and the region within it."""
+    if mask.dtype == bool:
+        mask, label = mask.view(np.uint8), 1
+    # One quick pass leaves the few slices of a whole-body mask that are worth comparing.
+    slab = _extent(mask.reshape(len(mask), -1).max(axis=1) >= label, label)
+    region = (np.trunc(mask[slab]) if mask.dtype.kind == "f" else mask[slab]) == label
+    box = _bounding_box(region, label)
+    return _shifted(box, [slab.start] + [0] * (mask.ndim - 1)), np.ascontiguousarray(region[box])
+
+
+def _bounding_box(region: NDArray[np.bool_], label: int) -> Box:
+    first = _extent(region.reshape(len(region), -1).any(axis=1), label)
+    return (first,) if region.ndim == 1 else (first, *_bounding_box(region.any(axis=0), label))
+
+
+def _extent(occupied: NDArray[np.bool_], label: int) -> slice:
+    (found,) = occupied.nonzero()
+    if not found.size:
+        raise InputError(f"the region is empty: no pixel of the mask has the label {label}")
+    return slice(int(found[0]), int(found[-1]) + 1)
+
+
+def _shifted(box: Box, shifts: Sequence[int]) -> Box:
+    return tuple(slice(side.start + by, side.stop + by) for side, by in zip(box, shifts, strict=True))
