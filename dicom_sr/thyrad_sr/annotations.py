@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from pydicom.dataset import Dataset
 
-from thyrad import codes
 from thyrad.codes import Code
 from thyrad.drawings import Drawing
 from thyrad.errors import InputError
-from thyrad.facts import Fact, Source
+from thyrad.facts import FIELDS, Fact, Source
 from thyrad.facts.vocabulary import Site
+from thyrad.imaging.naming import Claim, claim
 from thyrad.study import SkipKind, Skipped, Study
 from thyrad.views import Form
 from thyrad_sr import concepts as c
@@ -29,10 +29,10 @@ from thyrad_sr.stated_facts import SIZES, stated
 _KEY_PREFIX = "sr:"
 _LABEL = "Structured Report"
 _IDENTIFIER = Code("125010", "DCM", "Identifier")  # a scanner's name for a finding
-_NODULES = {codes.THYROID_NODULE, Code("27925004", "SCT", "Nodule")}
 # OHIF and dcmjs put the tool in the tracking identifier, and the user's label in a code's meaning.
 _TOOL = re.compile(r"cornerstone\w*@[^:]*:(\w+).*", re.IGNORECASE)
 _FREE_TEXT = "CORNERSTONEFREETEXT"
+_DESCRIPTORS = {concept for name, concept in PRIVATE_CONCEPTS.items() if not FIELDS[name].patient}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Annotations:
                 facts += [replace(fact, nodule=nodule.id) for fact in finding.facts]
             except InputError as error:
                 # The sizes of lobes and other organs are in most reports, and are not missed.
-                if finding.nodule or {fact.name for fact in finding.facts} - {"site", *SIZES.values()}:
+                if finding.is_nodule or {fact.name for fact in finding.facts} - {"site", *SIZES.values()}:
                     skipped.append(Skipped(SkipKind.UNUSED_FACT, finding.label or _LABEL, str(error)))
         return facts, skipped
 
@@ -72,7 +72,7 @@ def read_annotations(dataset: Dataset) -> Annotations:
 
 
 def _own(report: Item, uid: str, time: dt.datetime | None) -> Annotations:
-    findings, patient_facts, drawings = [], {}, list[Drawing]()
+    findings, patient_facts, drawings = [], dict[str, Fact](), list[Drawing]()
     for nodule_id, groups in groups_by_nodule(report).items():
         entered = [fact for fact in read_facts(groups[0], nodule_id) if fact.source is Source.READER]
         entered = [replace(fact, time=fact.time or time) for fact in entered]
@@ -110,13 +110,14 @@ def _foreign(report: Item, uid: str, time: dt.datetime | None) -> Annotations:
             name = finding.label or finding.uid or None
             facts = tuple(Fact(fact, value, Source.REPORT, name, time) for fact, value in values.items())
             findings.append(replace(finding, facts=facts))
-        if finding.nodule:
+        if finding.is_nodule:
             skipped += [Skipped(SkipKind.UNUSED_FACT, finding.label or _LABEL, p, uid) for p in problems]
         for group in groups:
             tool = _TOOL.fullmatch(group.words(c.TRACKING_ID))
             for shape in dict.fromkeys(shapes(list(group.children), tool[1] if tool else "")):
                 drawing = replace(
                     _drawing(finding, group, f"{_KEY_PREFIX}{uid}:{len(drawings) + 1}", time),
+                    tracking_id=None if tool else finding.label or None,
                     form=shape.form,
                     points=shape.points,
                     sop_instance_uid=shape.image.instance.sop_instance_uid if shape.image else None,
@@ -162,7 +163,8 @@ def _names_a_finding(item: Item) -> bool:
 def _finding(groups: list[Item]) -> Finding:
     merged = replace(groups[0], children=tuple(item for group in groups for item in group.children))
     label = _label(merged)
-    described = any(item.concept in PRIVATE_CONCEPTS.values() for item in merged.children)
+    said = claim(label, _codes(merged))
+    described = any(item.concept in _DESCRIPTORS for item in merged.children)
     return Finding(
         uid=merged.words(c.TRACKING_UID),
         label=label,
@@ -172,11 +174,15 @@ def _finding(groups: list[Item]) -> Finding:
             for item in merged.children
             if isinstance(item.value, Reference) and item.value.segment
         ),
-        nodule=described or "nodule" in label.lower() or not _NODULES.isdisjoint(_codes(merged)),
+        claim=Claim.THYROID_NODULE if described and said is not Claim.OTHER else said,
     )
 
 
 def _codes(group: Item) -> tuple[Code, ...]:
+    return tuple(code for code in _findings_and_sites(group) if code.value != _FREE_TEXT)
+
+
+def _findings_and_sites(group: Item) -> tuple[Code, ...]:
     return group.values(c.FINDING, Code) + group.values(c.FINDING_SITE, Code)
 
 
@@ -184,7 +190,8 @@ def _label(group: Item) -> str:
     name = group.words(c.TRACKING_ID) or group.words(_IDENTIFIER)
     if not _TOOL.fullmatch(name):
         return name
-    return next((code.meaning for code in _codes(group) if code.value == _FREE_TEXT), group.words(c.COMMENT))
+    typed = (code.meaning for code in _findings_and_sites(group) if code.value == _FREE_TEXT)
+    return next(typed, group.words(c.COMMENT))
 
 
 def _site(group: Item) -> Site | None:
@@ -200,7 +207,7 @@ def _drawing(finding: Finding, group: Item, key: str, time: dt.datetime | None) 
         points=(),
         label=finding.label,
         tracking_uid=finding.uid or None,
-        codes=tuple(code for code in _codes(group) if code.value != _FREE_TEXT),
+        codes=_codes(group),
         site=finding.site,
         plane=group.choice(c.IMAGE_VIEW, c.PLANES),
         time=time,

@@ -78,7 +78,7 @@ def fact_containers(facts: Facts) -> Iterator[Item]:
     """One container for each source."""
     entries = [facts.entries[name] for name in FIELDS if name in facts.entries]
     for source, concept in SOURCES.items():
-        if items := [item for fact in entries if fact.source is source for item in _items(fact)]:
+        if items := [item for fact in entries if fact.source is source for item in fact_items(fact)]:
             yield container(concept, *items)
 
 
@@ -125,7 +125,7 @@ def agreed(name: str, values: list[Value]) -> Value:
     return values[0]
 
 
-def _items(fact: Fact) -> Iterator[Item]:
+def fact_items(fact: Fact) -> Iterator[Item]:
     concept = STANDARD_CONCEPTS.get(fact.name, PRIVATE_CONCEPTS[fact.name])
     aside = {"time": fact.time.isoformat()} if fact.time else {}
     unit = FIELDS[fact.name].unit

@@ -6,6 +6,7 @@ from thyrad.errors import InputError
 from thyrad.facts import Fact
 from thyrad.facts.attach import find_nodule
 from thyrad.facts.vocabulary import Site
+from thyrad.imaging.naming import Claim
 from thyrad.study import Nodule, Study
 
 
@@ -17,8 +18,12 @@ class Finding:
     label: str = ""
     site: Site | None = None
     segments: frozenset[tuple[str, int | None]] = frozenset()  # a SEG's instance UID and a segment number
-    nodule: bool = False  # said to be a nodule; otherwise it may be a lobe, a node or reference tissue
+    claim: Claim = Claim.SILENT  # what its label and codes make of it
     facts: tuple[Fact, ...] = ()
+
+    @property
+    def is_nodule(self) -> bool:
+        return self.claim in (Claim.THYROID_NODULE, Claim.NODULE)
 
     def nodule_in(self, study: Study) -> Nodule:
         """By tracking UID, else by segment, else by label. Raises InputError if none or several fit."""
@@ -31,7 +36,9 @@ class Finding:
                 return found[0]
             if len(found) == 1:
                 raise InputError(f"its side, {self.site}, is not that of {found[0].label!r}")
-        if not self.label and not (self.nodule and not self.segments):
+        # A lobe or a node may be numbered as a nodule is, and what has no name may be reference tissue.
+        by_label = self.label and (self.is_nodule or self.claim is Claim.SILENT)
+        if not by_label and not (self.is_nodule and not self.segments):
             raise InputError("it names no nodule of this study")
         return find_nodule(Study(uid=study.uid, nodules=tuple(same_side)), self.label)
 

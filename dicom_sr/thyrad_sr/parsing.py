@@ -14,11 +14,11 @@ from pydicom.valuerep import DT
 
 from thyrad.codes import NO_UNITS, Code
 from thyrad.errors import InputError, LimitError
+from thyrad.imaging.limits import MAX_SR_DEPTH
 from thyrad.views import InstanceRef
 from thyrad_sr.content import Graphic, Item, Number, Reference
 from thyrad_sr.encoding import PRIVATE_CREATOR, PRIVATE_GROUP
 
-MAX_DEPTH = 32
 MAX_ITEMS = 50_000
 
 # pydicom decodes an element when it is first read, and these are the ways in which that fails.
@@ -26,7 +26,7 @@ _DAMAGE = (
     AssertionError, AttributeError, BytesLengthException, EOFError, LookupError, NotImplementedError,
     OSError, OverflowError, TypeError, ValueError, struct.error,
 )  # fmt: skip
-_TOO_DEEP = f"the report is nested more than {MAX_DEPTH} levels deep"
+_TOO_DEEP = f"the report is nested more than {MAX_SR_DEPTH} levels deep"
 
 
 def parse(report: Dataset) -> Item:
@@ -78,7 +78,7 @@ class _Parser:
         self.evidence = {instance.sop_instance_uid: instance for instance in evidence}
 
     def item(self, dataset: Dataset, depth: int, observed: dt.datetime | None) -> Item:
-        if depth > MAX_DEPTH:
+        if depth > MAX_SR_DEPTH:
             raise LimitError(_TOO_DEEP)
         children = dataset.get("ContentSequence") or ()
         self.items += len(children)

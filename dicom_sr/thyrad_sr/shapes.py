@@ -41,21 +41,12 @@ def _region(graphic: Graphic, *, closed: bool, rectangle: bool) -> tuple[Form, P
         case "POLYLINE" | "POLYGON", _:
             corners = points[:-1] if points[0] == points[-1] else points
             if len(corners) == 4 and rectangle:
-                return _quadrilateral(_round_the_edge(corners), rectangle=True)
+                return Form.BOX, corners
             if len(corners) > 2 and (closed or corners != points or graphic.type == "POLYGON"):
-                return (
-                    _quadrilateral(corners, rectangle=False) if len(corners) == 4 else (Form.OUTLINE, corners)
-                )
+                return Form.BOX if _is_upright_box(corners) else Form.OUTLINE, corners
     return None
 
 
-def _round_the_edge(corners: Points) -> Points:
-    """Cornerstone lists a rectangle's corners row by row, which as a path would cross itself."""
-    near, middle, opposite = sorted(corners[1:], key=lambda corner: math.dist(corners[0], corner))
-    return corners[0], near, opposite, middle
-
-
-def _quadrilateral(corners: Points, *, rectangle: bool) -> tuple[Form, Points]:
-    """A box has its sides along the image's axes; in patient coordinates only the tool can say so."""
-    upright = all(len({round(value, 2) for value in axis}) <= 2 for axis in zip(*corners, strict=True))
-    return Form.BOX if upright or (rectangle and len(corners[0]) == 3) else Form.OUTLINE, corners
+def _is_upright_box(corners: Points) -> bool:
+    levels = sorted(len({round(value, 2) for value in axis}) for axis in zip(*corners, strict=True))
+    return len(corners) == 4 and levels in ([2, 2], [1, 2, 2])

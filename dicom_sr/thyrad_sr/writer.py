@@ -35,6 +35,14 @@ _SCHEME = {
     "CodingSchemeName": "thyrad private codes",
     "CodingSchemeResponsibleOrganization": "The thyrad project",
 }
+SR_DOCUMENT = {
+    "SOPClassUID": ComprehensiveSRStorage,
+    "Modality": "SR",
+    "VerificationFlag": "UNVERIFIED",
+    "CodingSchemeIdentificationSequence": [_SCHEME],
+    "ReferencedPerformedProcedureStepSequence": [],
+    "PerformedProcedureCodeSequence": [],
+}
 
 
 def write_report(
@@ -61,15 +69,10 @@ def write_report(
     return encode_file(
         {
             **new_object(source_header, uids, time, number),
-            "SOPClassUID": ComprehensiveSRStorage,
-            "Modality": "SR",
+            **SR_DOCUMENT,
             "SeriesNumber": _SERIES_NUMBER,
             "SeriesDescription": "thyrad report (for research use)",
             "CompletionFlag": "PARTIAL" if waiting else "COMPLETE",
-            "VerificationFlag": "UNVERIFIED",
-            "CodingSchemeIdentificationSequence": [_SCHEME],
-            "ReferencedPerformedProcedureStepSequence": [],
-            "PerformedProcedureCodeSequence": [],
             **{keyword: items for keyword, items in references.items() if items},
             **attributes(_content(assessment, features=features)),
         }
@@ -97,19 +100,22 @@ def _content(assessment: Assessment, *, features: bool) -> Item:
         c.IMAGE_LIBRARY_GROUP, *(Item(Relation.CONTAINS, "IMAGE", None, Reference(i)) for i in images)
     )
     outlined = [container(c.IMAGE_LIBRARY, library), container(c.MEASUREMENTS, *groups)]
-    report = container(
-        c.REPORT,
+    evaluations = container(c.EVALUATIONS, *_evaluations(assessment, features))
+    return measurement_report(MODEL_NAME, *(outlined if groups else []), evaluations)
+
+
+def measurement_report(observer: str, *sections: Item) -> Item:
+    """The root of TID 1500, from a device of this name."""
+    context = (
         coded(Relation.MODIFIER, c.LANGUAGE, c.ENGLISH),
         coded(Relation.CONTEXT, c.OBSERVER_TYPE, c.DEVICE),
         Item(Relation.CONTEXT, "UIDREF", c.DEVICE_UID, _DEVICE_UID),
-        text(Relation.CONTEXT, c.DEVICE_NAME, MODEL_NAME),
+        text(Relation.CONTEXT, c.DEVICE_NAME, observer),
         coded(Relation.MODIFIER, c.PROCEDURE_REPORTED, c.IMAGING_PROCEDURE),
-        *(outlined if groups else []),
-        container(c.EVALUATIONS, *_evaluations(assessment, features)),
-        template="1500",
-        format=FORMAT,
     )
-    return dataclasses.replace(report, relation="")
+    return Item(
+        "", "CONTAINER", c.REPORT, None, context + sections, template="1500", aside={"format": FORMAT}
+    )
 
 
 def _groups(nodule: AssessedNodule, features: bool) -> Iterator[Item]:

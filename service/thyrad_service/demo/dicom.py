@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.pixels import pack_bits
+from pydicom.pixels.utils import pack_bits
 from pydicom.tag import Tag
 
 from thyrad import __version__, codes
@@ -19,11 +19,11 @@ from thyrad.codes import Code
 from thyrad.facts.vocabulary import Site
 from thyrad.study import PHANTOM_MODEL_NAME
 from thyrad.views import ViewKind
+from thyrad_sr.concepts import SITES
 
 _AXIAL = [1, 0, 0, 0, 1, 0]
 _TISSUE, _COLOUR_FLOW = 1, 2  # Region Data Type (PS3.3 C.8.5.5.1.2)
 _MODES = {ViewKind.DOPPLER: "0011", ViewKind.ELASTOGRAPHY: "0201"}  # Image Type, value 4 (C.8.5.6.1.1)
-_SITES = {Site.LEFT: codes.LEFT_LOBE, Site.RIGHT: codes.RIGHT_LOBE, Site.ISTHMUS: codes.ISTHMUS}
 _ALTERED_STRUCTURE = Code("49755003", "SCT", "Morphologically Abnormal Structure")
 
 _WEIGHT_KG, _DOSE_BQ, _UPTAKE_S, _F18_HALF_LIFE_S = 70, 300e6, 3600, 6586.2
@@ -294,7 +294,7 @@ def _segment(number: int, segment: Segment) -> Dataset:
         RecommendedDisplayCIELabValue=[58000, 30000, 52000],  # yellow
     )
     if segment.site:
-        item.AnatomicRegionSequence = _coded(_SITES[segment.site])
+        item.AnatomicRegionSequence = _coded(SITES[segment.site])
     if segment.tracking_id or segment.tracking_uid:
         item.TrackingID = segment.tracking_id or segment.label
         item.TrackingUID = segment.tracking_uid or new_uid()

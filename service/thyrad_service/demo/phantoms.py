@@ -172,7 +172,7 @@ class _Scene:
         self.lesion, self.spacing_mm = lesion, spacing_mm
         self.transverse = plane is Plane.TRANSVERSE
         self.rng = rng = np.random.default_rng([seed, self.transverse])
-        self.y, x = np.ix_(*(np.arange(0, mm, spacing_mm, np.float32) for mm in _FIELD_MM))
+        self.y, x = np.ix_(*(np.arange(0, mm, spacing_mm, dtype=np.float32) for mm in _FIELD_MM))
         self.x = x - _MIDLINE_MM
         self.shape = (self.y.size, self.x.size)
         self.warp = 0.35 * self.noise(5)
