@@ -63,6 +63,7 @@ class Question:
     title: str
     outcomes: tuple[str, ...]
     answers: Mapping[str, str]  # for each outcome of the cohort that takes part, which of `outcomes` it is
+    cutoff: float | None = None  # where the method fixes it; else Youden's, of the out-of-fold scores
 
     def put_to(self, cohort: Cohort) -> tuple[Cohort, Indices]:
         asked = cohort.take(np.isin(cohort.outcomes, list(self.answers)))
@@ -152,7 +153,9 @@ class Arena:
                 stages[name] = _then(stages[name], calibration)
         else:
             scores = np.hstack([1 - held_out, held_out])
-        cutoff = youden(sample.truth == 1, scores[:, 1]).threshold if len(names) == 1 else None
+        cutoff = question.cutoff
+        if cutoff is None and len(names) == 1:
+            cutoff = youden(sample.truth == 1, scores[:, 1]).threshold
         model = self.new_model(stages=stages, outcomes=question.outcomes if calibrated else (), cutoff=cutoff)
         called = call(scores, cutoff)
         predictions = Predictions(sample.cohort, question.outcomes, sample.truth, scores, called, calibrated)

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from thyrad.errors import InputError
 from thyrad.learning.cohort import Cohort
 from thyrad.learning.predictions import Indices
 from thyrad.learning.traces import Detail, Trace
@@ -105,6 +106,13 @@ class Selector:
             stages={name: stage for part in parts for name, stage in part.stages.items()},
             traces=tuple(trace for part in parts for trace in part.traces),
         )
+
+
+def run_unlabelled(selection: Selection, cohort: Cohort) -> Mapping[str, Stage]:
+    """The stages of a selection whose steps need no outcomes."""
+    if selection.lacking(cohort):
+        raise InputError("the cohort's nodules are all alike, so there is nothing to scale by")
+    return Selector(cohort, np.zeros(len(cohort), np.intp), 0, cohort)(selection).stages
 
 
 def spread(values: Floats) -> Floats:

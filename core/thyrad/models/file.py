@@ -141,10 +141,7 @@ class ModelFile(Part):
     def predict(self, columns: Columns, stage: str | None = None) -> Floats:
         """A stage's value (by default the last one's) for each nodule; NaN where an input is missing."""
         part = self.stages[self._named(stage)]
-        values = [
-            self.predict(columns, n) if n in self.stages else columns.get(n, np.nan) for n in part.names
-        ]
-        arrays = [np.array(value, np.float64, ndmin=1, copy=None) for value in values]
+        arrays = [self._column(columns, name) for name in part.names]
         rows = np.empty((len(arrays), max(map(len, arrays), key=lambda length: length != 1)))
         for row, array in zip(rows, arrays, strict=True):
             row[:] = array
@@ -196,17 +193,18 @@ class ModelFile(Part):
         return tuple(name for name in outside if excess[name] > _LONG_WAY)
 
     def with_cohort(self, columns: Columns) -> Self:
-        """This model with the spread of its inputs over its training cohort, and three check vectors.
+        """This model with the spread of its stages' inputs over its cohort, and three check vectors.
 
         The vectors are quartiles, so that a file that leaves the site holds no one patient's row.
         """
-        table = np.array([columns[name] for name in self.inputs], np.float64)
+        names = list(dict.fromkeys(name for stage in self.stages.values() for name in stage.names))
+        table = np.array([self._column(columns, name) for name in names])
         spreads = np.array([np.nanmin(table, 1), np.nanmean(table, 1), np.nanmax(table, 1)]).T.tolist()
         checks = []
         for quartile in np.nanquantile(table, (0.25, 0.5, 0.75), axis=1).tolist():
-            inputs = dict(zip(self.inputs, quartile, strict=True))
+            inputs = {n: value for n, value in zip(names, quartile, strict=True) if n not in self.stages}
             checks.append(Check(inputs, {stage: self.value(inputs, stage) for stage in self.stages}))
-        cohort = {name: Spread(*spread) for name, spread in zip(self.inputs, spreads, strict=True)}
+        cohort = {name: Spread(*spread) for name, spread in zip(names, spreads, strict=True)}
         return dataclasses.replace(self, cohort=cohort, checks=tuple(checks))
 
     def verify(self, plugin: Plugin) -> None:
@@ -218,6 +216,7 @@ class ModelFile(Part):
             from thyrad.features import DEFINITIONS_VERSION
 
             self._same_version("the feature definitions", self.definitions_version, DEFINITIONS_VERSION)
+        plugin.check(self)
         for number, check in enumerate(self.checks, start=1):
             for stage, expected in check.values.items():
                 found = self.predict(check.inputs, stage)[0] if stage in self.stages else math.nan
@@ -233,6 +232,10 @@ class ModelFile(Part):
                 f"the model {self.id} was trained on version {trained} of {of}, "
                 f"and this release has version {installed}; train it again"
             )
+
+    def _column(self, columns: Columns, name: str) -> Floats:
+        values = self.predict(columns, name) if name in self.stages else columns.get(name, np.nan)
+        return np.array(values, np.float64, ndmin=1, copy=None)
 
     def _named(self, stage: str | None) -> str:
         return stage or list(self.stages)[-1]

@@ -88,6 +88,13 @@ class Linear(_Stage):
         slopes = self.calibration.slope * np.array(list(self.weights.values())) / self._scales[1]
         return dict(zip(self.names, slopes.tolist(), strict=True))
 
+    def at_zero(self) -> float:
+        """The calibrated value of the line where every input is zero."""
+        scaled = -self._scales[0] / self._scales[1]
+        return float(
+            self.calibration.slope * (self.intercept + self._sum(scaled)) + self.calibration.intercept
+        )
+
     def _sum(self, scaled: Floats) -> Floats:
         return scaled @ np.array(list(self.weights.values()))
 
