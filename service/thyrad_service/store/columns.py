@@ -58,6 +58,8 @@ class Base(DeclarativeBase):
         dt.datetime: Time,
         dict[str, Any]: JSON(none_as_null=True),
         list[int]: JSON,
+        list[str]: JSON,
+        list[list[str]]: JSON(none_as_null=True),
         StrEnum: Enum(
             StrEnum, native_enum=False, length=32, values_callable=lambda enum: [m.value for m in enum]
         ),

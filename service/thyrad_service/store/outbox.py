@@ -6,7 +6,6 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from thyrad.errors import InputError
-from thyrad.study import SkipKind
 from thyrad_service.store import Transaction
 from thyrad_service.store.tables import KeyImageRow, OutboxRow, ReportRow, State, StudyRow
 
@@ -43,7 +42,14 @@ def resend(db: Transaction, study: StudyRow, destinations: Iterable[str]) -> Non
     for image_id in (None, *images):
         post(db, report, names, image_id)
     report.posted = True
-    if study.state in (State.SCORED, State.DELIVERING, State.REPORTED):
+    refresh_delivery(db, study)
+
+
+def refresh_delivery(db: Session, study: StudyRow) -> None:
+    """After a change to a locked study's outbox. A state that is not about delivery stands."""
+    if study.state in (State.SCORED, State.DELIVERING, State.REPORTED) and (
+        report := latest_report(db, study)
+    ):
         show_delivery(db, study, report)
 
 
@@ -51,8 +57,7 @@ def show_delivery(db: Session, study: StudyRow, report: ReportRow) -> None:
     """Set the state of a locked study from how far its latest report has come."""
     rows = db.scalars(select(OutboxRow).where(OutboxRow.study_id == study.id).order_by(OutboxRow.id)).all()
     notes = [f"{row.destination}: {row.error}; trying again." for row in rows if row.error]
-    if study.summary and study.summary.get(SkipKind.WAITING):
-        notes.append(study.summary[SkipKind.WAITING])
+    notes += study.summary["notes"] if study.summary else []
     if any(row.key_image_id is None for row in rows):
         state, reason = State.DELIVERING, f"Report {report.number} is on its way."
     elif report.posted:

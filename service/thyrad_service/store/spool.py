@@ -43,9 +43,10 @@ class Spool:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         within, paths = folder.relative_to(self.root), []
         for file in files:
+            name = f"{file.stem}.dcm"
             with suppress(FileExistsError):  # from a try that a crash cut short
-                os.link(file, folder / file.name)
-            paths.append(f"{within}/{file.name}")
+                os.link(file, f"{folder}/{name}")
+            paths.append(f"{within}/{name}")
         sync_folders([folder, *folder.parents[:3]])
         return paths
 
@@ -106,13 +107,16 @@ class Incoming:
     def sync(self) -> None:
         os.fsync(self._descriptor)
 
-    def commit(self) -> Path:
+    @staticmethod
+    def committed_path(path: Path) -> Path:
+        return path.with_suffix(".dcm")
+
+    def commit(self) -> None:
         """From here on the object survives a crash, and will be indexed."""
         self.sync()
-        self.path = self.path.rename(self.path.with_suffix(".dcm"))
+        self.path = self.path.rename(self.committed_path(self.path))
         sync_folders([self._spool.inbox])
         self._committed = True
-        return self.path
 
 
 def sync_folders(folders: Iterable[Path]) -> None:

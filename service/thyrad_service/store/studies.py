@@ -23,12 +23,13 @@ def revise(db: Transaction, study: StudyRow, *, delay_s: float = 0) -> None:
     """Note that the input of a locked study has changed, and have it scored again."""
     study.revision += 1
     study.outlined = True
+    study.awaited = None
     if study.state is not State.HELD:
         study.enter(State.QUEUED, "Waiting for a worker.")
     job = db.get(JobRow, study.id)
     if job is None:
         db.add(job := JobRow(study_id=study.id))
-    job.attempts = 0
+    job.attempts, job.error = 0, ""
     schedule(db, job, delay_s)
 
 

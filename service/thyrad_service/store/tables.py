@@ -52,10 +52,16 @@ class StudyRow(NamesPatient, Base):
     revision: Mapped[int] = mapped_column(default=0)
     scored_revision: Mapped[int] = mapped_column(default=0)  # the one that its `ResultRow` reflects
     outlined: Mapped[bool] = mapped_column(default=False)  # whether it has ever held more than images
-    # {"nodules": [{"label", "site", "action", "provisional"}], "waiting": what other nodules still lack}
+    # {"nodules": [{"label", "site", "action", "provisional"}], "notes": [what is lacking or unused]}
     summary: Mapped[dict[str, Any] | None]
+    awaited: Mapped[list[list[str]] | None] = mapped_column(deferred=True)  # what each waiting region lacks
     received_at: Mapped[dt.datetime] = mapped_column(default=now)
     updated_at: Mapped[dt.datetime] = mapped_column(default=now)
+
+    @property
+    def day(self) -> dt.date:
+        """Its date or, if the header has none, the day on which it came."""
+        return self.date or self.received_at.date()
 
     def enter(self, state: State, reason: str) -> None:
         self.state, self.reason, self.updated_at = state, reason, now()
@@ -65,6 +71,7 @@ class Standing(StrEnum):
     IN_USE = auto()
     RIVAL = auto()  # its UID came before with other bytes
     SET_ASIDE = auto()  # an administrator chose another
+    DAMAGED = auto()  # its `record` is {"damage": the cause}
 
 
 class InstanceRow(NamesPatient, Base):
@@ -250,10 +257,9 @@ class FetchRow(Base):
     __tablename__ = "fetches"
 
     study_id: Mapped[StudyId] = mapped_column(primary_key=True)
-    wanted: Mapped[dict[str, Any]]  # {"series": [...], "instances": [...]}
+    series: Mapped[list[str]]  # if empty, the whole study
     attempts: Mapped[int] = mapped_column(default=0)
-    due_at: Mapped[dt.datetime] = mapped_column(index=True)
-    error: Mapped[str] = mapped_column(default="")
+    due_at: Mapped[dt.datetime | None] = mapped_column(index=True)  # None once asked often enough
 
 
 class AuditRow(Base):

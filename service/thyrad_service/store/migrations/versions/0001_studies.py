@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("scored_revision", sa.Integer(), nullable=False),
         sa.Column("outlined", sa.Boolean(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=True),
+        sa.Column("awaited", sa.JSON(), nullable=True),
         sa.Column("received_at", sa.DateTime(), nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
         sa.Column("patient_id", sa.Text(), nullable=False),
@@ -94,10 +95,9 @@ def upgrade() -> None:
     op.create_table(
         "fetches",
         sa.Column("study_id", ROW_ID, nullable=False),
-        sa.Column("wanted", sa.JSON(), nullable=False),
+        sa.Column("series", sa.JSON(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("due_at", sa.DateTime(), nullable=False),
-        sa.Column("error", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name="fk_fetches_study_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("study_id", name="pk_fetches"),
     )

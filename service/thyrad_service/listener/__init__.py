@@ -1,0 +1,1 @@
+"""From the network to the store: `server` accepts, `intake` makes durable, `indexer` records."""

@@ -1,0 +1,61 @@
+"""The processes that make up the service. `python -m thyrad_service.parts NAME` is how each begins."""
+
+import logging
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from thyrad_service import logs
+from thyrad_service.settings import Settings, load_settings
+
+log = logging.getLogger("thyrad_service.parts")
+
+
+@dataclass(frozen=True)
+class Part:
+    role: str  # the `--role` that includes it
+    function: str  # takes the settings, and returns after SIGTERM
+    wanted: Callable[[Settings], bool] = lambda _: True
+
+
+PARTS = {
+    "listener": Part("listener", "thyrad_service.listener.part:run"),
+    "worker": Part("worker", "thyrad_service.worker.part:run"),
+    "web": Part("web", "thyrad_service.web.server:run"),
+}
+
+
+def main(name: str) -> None:
+    threading.Thread(target=_die_with_supervisor, daemon=True).start()
+    settings = load_settings()
+    logs.set_up(name, settings.log_level)
+    _await_database(settings)
+    pkgutil.resolve_name(PARTS[name].function)(settings)
+
+
+def _die_with_supervisor() -> None:
+    """Standard input is a pipe that closes when the supervisor ends, however it does."""
+    os.read(0, 1)
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+def _await_database(settings: Settings) -> None:
+    from thyrad_service.store import Store, Unavailable
+
+    store = Store(settings)
+    while True:
+        try:
+            store.upgrade()
+            return store.close()
+        except Unavailable as error:
+            log.warning("Waiting for the database", exc_info=error)
+            time.sleep(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
