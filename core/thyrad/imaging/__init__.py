@@ -5,8 +5,11 @@ from thyrad.imaging.digest import content_digest, same_content
 from thyrad.imaging.display import frame_image
 from thyrad.imaging.find import Found, find_instances
 from thyrad.imaging.instance import STORAGE_CLASSES, Instance, ObjectKind
+from thyrad.imaging.pet.measures import GROWTH_MM, threshold_region
+from thyrad.imaging.reading import read_study
 
 __all__ = [
+    "GROWTH_MM",
     "STORAGE_CLASSES",
     "TRANSFER_SYNTAXES",
     "Found",
@@ -15,5 +18,7 @@ __all__ = [
     "content_digest",
     "find_instances",
     "frame_image",
+    "read_study",
     "same_content",
+    "threshold_region",
 ]

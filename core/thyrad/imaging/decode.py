@@ -1,5 +1,6 @@
 """Stored pixel values, one frame at a time."""
 
+import contextlib
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import get_decoder
@@ -33,6 +35,7 @@ _PLUGINS = {
 }
 TRANSFER_SYNTAXES = tuple(_PLUGINS)
 
+_RLE_HEADER_BYTES = 64
 _JPEG_START, _JPEG2000_START = b"\xff\xd8", b"\xff\x4f\xff\x51"
 _FRAME_MARKERS = frozenset(b"\xc0\xc1\xc2\xc3\xf7")  # SOF0 to SOF3, and JPEG-LS's SOF55
 
@@ -154,11 +157,25 @@ def _decompress(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
             data, length * options["bits_allocated"] // 8 + 1
         )
         return _unpack(data, options) if one_bit else _decode(data, uid.ExplicitVRLittleEndian, options)
+    if syntax == uid.RLELossless and one_bit:
+        return _one_bit_rle(data[_RLE_HEADER_BYTES:], options)
     if syntax != uid.RLELossless and _coded_shape(data) != (options["rows"], options["columns"]):
         raise _undecodable("a compressed frame is not of the size that the header states")
     if one_bit:
         options = options | {"bits_allocated": 8}
     return _decode(encapsulate([data]), syntax, options)
+
+
+def _one_bit_rle(segment: bytes, options: dict[str, Any]) -> Frame:
+    """pydicom refuses these. Writers run-length code either a byte per pixel or the packed bits."""
+    rows, columns = options["rows"], options["columns"]
+    for length in (rows * columns, -(-rows * columns // 8)):
+        with contextlib.suppress(ValueError):  # the segment is shorter than that
+            values = np.asarray(Image.frombytes("L", (length, 1), segment, "packbits", "L"))
+            if length == rows * columns:
+                return Frame(values.reshape(rows, columns), "MONOCHROME2")
+            return _unpack(values.tobytes(), options)
+    raise _undecodable("a frame is too short")
 
 
 def _coded_shape(data: bytes) -> tuple[int, ...] | None:

@@ -187,7 +187,10 @@ class Elements:
 
     def item(self, key: Key) -> Self:
         """The first item of a sequence, or an empty one."""
-        return next(iter(self.items(key)), None) or type(self)(self._encoded, {})
+        return next(iter(self.items(key)), None) or self.empty()
+
+    def empty(self) -> Self:
+        return type(self)(self._encoded, {})
 
     def overlaid(self, *others: Self) -> Self:
         """These elements, with those of other items of the same object laid over them."""

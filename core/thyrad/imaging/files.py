@@ -30,7 +30,7 @@ PIXEL_DATA = 0x7FE00010
 _PREAMBLE_BYTES = 132
 _FIRST_READ_BYTES = 8192  # holds most image headers
 _AFTER_META = range(0x00030000, 2**32)
-_FROM_PIXELS = range(0x7FE00008, 2**32)
+_FROM_PIXELS = range(0x7FE00008, ITEM)
 _READ_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
 
 

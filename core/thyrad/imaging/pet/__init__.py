@@ -1,0 +1,1 @@
+"""PET series: SUV, the stack of slices round a lesion, and its measures."""

@@ -1,0 +1,106 @@
+"""The view that a region gives on a PET series."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thyrad.errors import InputError
+from thyrad.imaging import decode, shapes
+from thyrad.imaging.attributes import Reference
+from thyrad.imaging.geometry import Floats
+from thyrad.imaging.instance import Instance
+from thyrad.imaging.pet.measures import FILTER_MARGIN_MM, GROWTH_MM, measure
+from thyrad.imaging.pet.stack import Slice, Stack
+from thyrad.imaging.pet.suv import tracer
+from thyrad.imaging.regions.region import Bitmap, Contour, Piece, Region
+from thyrad.imaging.regions.resample import Sheet, voxelise
+from thyrad.measurements import Quantity
+from thyrad.views import View, ViewKind
+
+_HIGHEST_SUV = 1000  # urine reaches a few hundred
+_VOXELS_MM = (0.2, 20)
+
+
+class Series:
+    """A PET series, which all the regions on it share."""
+
+    def __init__(self, instances: Sequence[Instance], *, whole: bool) -> None:
+        self._stack = Stack(instances)
+        self._margin_mm = math.inf if whole else GROWTH_MM + FILTER_MARGIN_MM
+        self._by_reference = {
+            (each.instance.sop_instance_uid, each.index + 1): each for each in self._stack.slices
+        }
+        self._volumes: dict[tuple[Slice, Slice], NDArray[np.float64]] = {}
+
+    def view(self, region: Region, pieces: Sequence[Piece], missing: Sequence[str]) -> tuple[View, int]:
+        """The view, and the place of its first slice in the series.
+
+        `missing` are the slices that the pieces name and that have not arrived.
+        """
+        self._stack.require(missing)
+        shared_frame = region.frame_of_reference_uid == self._stack.slices[0].instance.frame_of_reference_uid
+        placed = [self._in_patient(piece, shared_frame) for piece in pieces]
+        corners_mm = [piece.corners_mm(0) if isinstance(piece, Sheet) else piece for piece in placed]
+        heights_mm = np.concatenate(corners_mm) @ self._stack.grid.normal
+        slab = self._stack.slab(float(heights_mm.min()), float(heights_mm.max()), self._margin_mm)
+        spacing_mm = (slab.step_mm, *slab.grid.spacing_mm)
+        if not all(_VOXELS_MM[0] <= side <= _VOXELS_MM[1] for side in spacing_mm):
+            raise InputError("the voxels of its PET series are not of a possible size")
+        mask = voxelise(placed, slab.grid, slab.step_mm, slab.shape)
+        if not mask.any():
+            raise InputError("it covers no voxel of its PET series")
+        ends = slab.slices[0], slab.slices[-1]
+        if ends not in self._volumes:
+            self._volumes[ends] = self._stack.suv(slab)
+        measurements = measure(self._volumes[ends], mask, spacing_mm)
+        if not abs(measurements[Quantity.SUV_MAX]) < _HIGHEST_SUV:
+            raise InputError("no SUV: the header's units, dose and weight give an impossible one")
+        largest = int(np.argmax([np.count_nonzero(plane) for plane in mask]))
+        shown = slab.slices[largest]
+        one_slice = len(pieces) == 1 and isinstance(pieces[0], Contour)
+        view = View(
+            key=region.key,
+            kind=ViewKind.PET,
+            image=shown.instance.ref,
+            frame=shown.index + 1 if shown.instance.frames > 1 else None,
+            outline=shapes.closed(shapes.outlines(mask[largest])[0]),
+            form=region.form,
+            measurements=measurements,
+            notes=("Drawn on one slice: the volume and the SUVs are of that slice alone.",)
+            if one_slice
+            else (),
+            pixels=self._volumes[ends],
+            mask=mask,
+            spacing_mm=spacing_mm,
+            tracer=tracer(shown.header),
+        )
+        return view, self._stack.slices.index(ends[0])
+
+    def _in_patient(self, piece: Piece, shared_frame: bool) -> Sheet | Floats:
+        """A piece in the series' own coordinates: by its geometry, or else by the one slice that it names."""
+        if shared_frame and isinstance(piece, Bitmap) and piece.grid:
+            return Sheet(piece, piece.grid)
+        if shared_frame and isinstance(piece, Contour) and piece.in_patient:
+            return piece.points
+        on = _one_slice(piece.references, self._by_reference)
+        if on is None or (isinstance(piece, Contour) and piece.in_patient):
+            raise InputError(
+                "it shares no frame of reference with its PET series, and names no one slice of it"
+            )
+        if isinstance(piece, Contour):
+            return on.grid.to_patient(np.insert(piece.points[:, ::-1] - 0.5, 0, 0, axis=1))
+        moved = piece.references[0].same_grid is False or (piece.grid and not piece.grid.matches(on.grid))
+        if moved or piece.shape != decode.frame_shape(on.instance):
+            raise InputError(
+                "it is not on the grid of its PET slices, and has no geometry in common with them"
+            )
+        return Sheet(dataclasses.replace(piece, spacing_mm=None, thickness_mm=None), on.grid)
+
+
+def _one_slice(references: Sequence[Reference], slices: Mapping[tuple[str, int], Slice]) -> Slice | None:
+    named = {(ref.sop_instance_uid, frame) for ref in references for frame in ref.frames or (1,)}
+    found = slices.get(named.pop()) if len(named) == 1 else None
+    return found if found and (found.instance.frames == 1 or references[0].frames) else None

@@ -1,0 +1,1 @@
+"""Segments, structures and drawings, read into one form before any image is opened."""

@@ -1,0 +1,1 @@
+"""Ultrasound images and clips: their scale, their mode, and the views of a region on them."""
