@@ -22,20 +22,20 @@ def size_of(nodule: Nodule) -> Size | None:
     """The reader's size, else the largest over the ultrasound views."""
     facts = nodule.facts
     if facts.size_mm is not None:
-        return Size(_printed(facts.size_mm), lower_bound=False)
+        return Size(printed_mm(facts.size_mm), lower_bound=False)
     diameters = [d for d in (facts.length_mm, facts.width_mm, facts.depth_mm) if d is not None]
     if len(diameters) == 3:
-        return Size(_printed(max(diameters)), lower_bound=False)
+        return Size(printed_mm(max(diameters)), lower_bound=False)
     views = [
         v for v in nodule.views if v.kind is not ViewKind.PET and Quantity.MAX_DIAMETER_MM in v.measurements
     ]
     diameters += [view.measurements[Quantity.MAX_DIAMETER_MM] for view in views]
     if not diameters:
         return None
-    return Size(_printed(max(diameters)), lower_bound=not {view.plane for view in views} >= set(Plane))
+    return Size(printed_mm(max(diameters)), lower_bound=not {view.plane for view in views} >= set(Plane))
 
 
-def _printed(mm: float) -> float:
+def printed_mm(mm: float) -> float:
     """Thresholds are whole millimetres, so 14.96 is printed as 14.9: rounding must not reach one."""
     rounded = float(round(mm, 1))
     return round(rounded - 0.1, 1) if rounded.is_integer() and rounded - mm > 1e-3 else rounded

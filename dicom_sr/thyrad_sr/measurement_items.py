@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from thyrad.codes import NO_UNITS, Code, private, ucum
 from thyrad.measurements import Quantity
-from thyrad.size import _printed as printed_mm
+from thyrad.size import printed_mm as printed_mm
 from thyrad.views import ViewKind, ViewSummary
 from thyrad_sr import concepts as c
 from thyrad_sr.content import Item, Number, Relation, coded, number, numeric

@@ -37,7 +37,7 @@ def score_files(
     if not paths:
         if not table.rows:
             raise InputError("the facts table has no rows")
-        yield from map(scorer.assess, _table_studies(table, scorer.options))
+        yield from (scorer.assess(table_study(rows, scorer.options)) for rows in table.studies())
         return
 
     found = find_instances(paths)
@@ -79,23 +79,18 @@ def _rows_by_study(
     return rows
 
 
-def _table_studies(table: FactsTable, options: Options) -> Iterator[Study]:
-    for rows in table.studies():
-        nodules: dict[str, Nodule] = {}
-        facts = []
-        for row in rows:
-            label = row.nodule or f"Row {row.number}"
-            uid = f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr((row.study_key, keyword(label)))).int}"
-            nodules.setdefault(uid, Nodule(uid, label))
-            facts += [fact if fact.nodule is None else replace(fact, nodule=uid) for fact in row.facts]
-        first = rows[0]
-        study = Study(
-            uid=first.study_uid,
-            accession=first.accession,
-            date=first.study_date,
-            nodules=tuple(nodules.values()),
-        )
-        yield attach(study, facts, options)
+def table_study(rows: Sequence[Row], options: Options) -> Study:
+    """The study that these rows describe, without images."""
+    nodules: dict[str, Nodule] = {}
+    facts = []
+    for row in rows:
+        label = row.nodule or f"Row {row.number}"
+        uid = f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr((row.study_key, keyword(label)))).int}"
+        nodules.setdefault(uid, Nodule(uid, label))
+        facts += [fact if fact.nodule is None else replace(fact, nodule=uid) for fact in row.facts]
+    first = rows[0]
+    study = Study(uid=first.study_uid, accession=first.accession, date=first.study_date)
+    return attach(replace(study, nodules=tuple(nodules.values())), facts, options)
 
 
 def _save_report(assessment: Assessment, instances: Sequence[Instance], folder: Path) -> None:

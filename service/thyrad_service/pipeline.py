@@ -11,7 +11,7 @@ from thyrad.drawings import Drawing
 from thyrad.errors import InputError
 from thyrad.facts import Fact
 from thyrad.facts.attach import attach
-from thyrad.imaging import Instance, read_study
+from thyrad.imaging import Instance, ObjectKind, read_study
 from thyrad.models import ModelError, ModelFile, Shelf
 from thyrad.options import Options
 from thyrad.registry import discover
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from thyrad_sr import Annotations
 
 log = logging.getLogger(__name__)
-
-_SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,13 @@ def load_study(
         view_kinds=edits.view_kinds,
         all_segments=all_segments,
     )
+    facts: list[Fact] = []
+    for report in reports:
+        found, unused = report.facts_for(study)
+        facts += found
+        skipped += unused
     study = replace(study, skipped=(*study.skipped, *skipped), earlier_foci=tuple(edits.earlier_foci))
-    return attach(study, [*(fact for report in reports for fact in report.facts), *edits.facts], options)
+    return attach(study, [*facts, *edits.facts], options)
 
 
 class Scorer:
@@ -93,7 +96,7 @@ def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], li
     """What the study's SRs say, but for those that a later one replaces."""
     reports, skipped = {}, []
     for instance in instances:
-        if instance.sop_class_uid.startswith(_SR_CLASSES):
+        if instance.kind is ObjectKind.REPORT:
             from thyrad_sr import read_annotations
 
             try:
