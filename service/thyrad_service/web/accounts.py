@@ -15,20 +15,13 @@ from thyrad_service.store import Store
 from thyrad_service.store.columns import now
 from thyrad_service.store.studies import audit
 from thyrad_service.web import passwords
+from thyrad_service.web.errors import TooManyTries, WrongLogin
 from thyrad_service.web.roles import Role
 from thyrad_service.web.tables import AccountRow, SecretKind, SecretRow
 
 LINK_HOURS = 24
 _FREE_TRIES = 10
 _PAUSE = dt.timedelta(minutes=1)  # between the tries after those
-
-
-class LoginError(InputError):
-    pass
-
-
-class TooManyTries(LoginError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -116,7 +109,7 @@ def log_in_by_link(store: Store, secret: str) -> str:
     with store.write() as db:
         account = _holder(db, secret, SecretKind.LINK)
         if account is None:
-            raise LoginError("This link has expired or has been used. Log in, or ask for a new link.")
+            raise WrongLogin("This link has expired or has been used. Log in, or ask for a new link.")
         return _start_session(store, db, account)
 
 
@@ -125,7 +118,7 @@ def log_in(store: Store, name: str, password: str) -> str:
     with store.write() as db:
         account = _named(db, name)
         if account is None or account.password_hash != checked:
-            raise LoginError("The password has just been changed.")
+            raise WrongLogin("The password has just been changed.")
         return _start_session(store, db, account)
 
 
@@ -144,7 +137,7 @@ def check_password(store: Store, name: str, password: str) -> str:
     if account:  # an unknown name may be a password typed in the wrong field
         with store.write() as db:
             audit(db, account.name, "login.refused")
-    raise LoginError("The name or the password is wrong.")
+    raise WrongLogin("The name or the password is wrong.")
 
 
 def _start_session(store: Store, db: Session, account: AccountRow) -> str:

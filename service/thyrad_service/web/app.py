@@ -3,17 +3,17 @@
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 
 from thyrad import __version__
 from thyrad.errors import InputError
 from thyrad_service.store import Store, Unavailable
-from thyrad_service.web.accounts import LoginError, TooManyTries
+from thyrad_service.web.errors import Refusal
 from thyrad_service.web.guards import guard
-from thyrad_service.web.routes import health, session
+from thyrad_service.web.routes import edits, health, history, pages, session, stow, studies
+from thyrad_viewer import STATIC
 
 MAX_BODY_BYTES = 1 << 20  # but for DICOM objects
-
-_STATUS = {TooManyTries: 429, LoginError: 403, InputError: 422}
 
 
 def create_app(store: Store) -> FastAPI:
@@ -28,8 +28,9 @@ def create_app(store: Store) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # a URL may hold a patient's name
     )
     app.state.store = store
-    for module in (health, session):
+    for module in (studies, edits, history, stow, session, health, pages):
         app.include_router(module.router)
+    app.mount("/viewer", StaticFiles(directory=STATIC))
     app.add_exception_handler(InputError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(Unavailable, _unavailable)
@@ -38,8 +39,7 @@ def create_app(store: Store) -> FastAPI:
 
 
 async def _refused(_: Request, error: Exception) -> JSONResponse:
-    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return JSONResponse({"detail": str(error)}, status)
+    return JSONResponse({"detail": str(error)}, error.status if isinstance(error, Refusal) else 422)
 
 
 async def _malformed(_: Request, error: Exception) -> JSONResponse:
