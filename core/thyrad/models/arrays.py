@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 
 
 class _Packed(BaseModel, extra="forbid"):
-    dtype: Literal["float32", "float64", "int32", "int64"]
+    dtype: Literal["float16", "float32", "float64", "int32", "int64"]
     shape: tuple[NonNegativeInt, ...]
     base64: str
 
