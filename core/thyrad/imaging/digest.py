@@ -20,10 +20,11 @@ from thyrad.imaging.instance import Instance, ObjectKind
 _CONTENT = [
     keyword_dict[keyword]
     for keyword in """
-        PatientID PatientName PatientBirthDate StudyInstanceUID SeriesInstanceUID
+        PatientID PatientName PatientBirthDate
         Rows Columns FrameOfReferenceUID ImagePositionPatient ImageOrientationPatient PixelSpacing
         SequenceOfUltrasoundRegions FrameTime FrameTimeVector
-        RescaleSlope RescaleIntercept Units DecayCorrection PatientWeight RadiopharmaceuticalInformationSequence
+        RescaleSlope RescaleIntercept Units DecayCorrection PatientWeight
+        RadiopharmaceuticalInformationSequence
         SegmentSequence SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
         StructureSetROISequence ROIContourSequence ContentSequence
     """.split()  # noqa: SIM905

@@ -1,4 +1,4 @@
-"""What labels and codes say: whether a region is a thyroid nodule, which one, on which side, in which plane."""
+"""What labels and codes say: whether a region is a thyroid nodule, which, on what side, in what plane."""
 
 import re
 import unicodedata
@@ -33,16 +33,17 @@ _GLAND = _words("lobes? gland isthm* parenchyma")
 # Things that have nodules and lesions of their own.
 _OTHER_ORGAN = _words(
     "lymph* nodes? nodal ln parathyroid* nebenschilddr* thyroglossal thymus salivary parotid submandibular"
-    " tongue tonsil* *pharyn* laryn* lungs? pulmonary pleura* mediastin* breast mamma* axilla* liver hepat*"
-    " leber spleen splenic pancrea* kidneys? renal adrenal bladder gallbladder prostat* uter* ovar* test[ie]s"
-    " colon rect(?:um|al) bowel stomach brain bones? skin subcutaneous abdom* metasta* secondary ganglio*",
+    " tongue tonsil* *pharyn* laryn* lungs? pulmonary pleura* mediastin* breast mamma* axilla* liver"
+    " hepat* leber spleen splenic pancrea* kidneys? renal adrenal bladder gallbladder prostat* uter* ovar*"
+    " testis testicle* colon rect(?:um|al) bowel stomach brain bones? skin subcutaneous abdom* metasta*"
+    " secondary ganglio*",
     "淋巴 リンパ 림프 肝 肺 乳腺",
 )
 # Things beside which a nodule may be said to lie.
 _OTHER_STRUCTURE = _words(
-    "carotid cca jugular ijv arter* veins? vessels? aorta trachea* o?esophag* muscles? strap nerves? cartilage"
-    " spin(?:e|al) vertebra* cord heart fat air body external couch background reference blood needle calipers?"
-    " [cp]tv"
+    "carotid cca jugular ijv arter* veins? vessels? aorta trachea* o?esophag* muscles? strap nerves?"
+    " cartilage spin(?:e|al) vertebra* cord heart fat air body external couch background reference blood"
+    " needle calipers? [cp]tv"
 )
 # What tools code a segment as when nobody chose, and places that include the thyroid.
 _UNSPECIFIC = _words(

@@ -164,7 +164,7 @@ def _nodule(group: _Group, patient_facts: Sequence[Fact]) -> Nodule:
     views = sorted((sighting.view for sighting in current), key=lambda view: kinds.index(view.kind))
     site = naming.only(_Group(current).sites or group.sites)
     facts = [*patient_facts, *([Fact("site", site, Source.HEADER, group.id)] if site else [])]
-    labels = [s.region.label for s in sorted(reversed(everyone), key=lambda s: not s.name) if s.region.label]
+    labels = [s.region.label for s in sorted(everyone[::-1], key=lambda s: not s.name) if s.region.label]
     label = naming.without_view_words(labels[0]) if labels else "Nodule"
     known_as = {
         text for s in everyone for text in (s.region.label, s.region.tracking_id, s.region.tracking_uid)

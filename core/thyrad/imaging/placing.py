@@ -97,7 +97,7 @@ class Images:
             on[image][frame].append(piece)
         placings = []
         for image, frames in on.items():
-            frame = max(sorted(frames), key=lambda number: sum(map(_size, frames[number])))  # noqa: B023
+            frame = max(sorted(frames), key=lambda number: sum(map(_size, frames[number])))
             placings.append(OnUltrasound(self._instances[image], frame, frames[frame]))
         return placings
 

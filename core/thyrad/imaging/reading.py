@@ -116,13 +116,15 @@ class _Reader:
         if claim in _NOT_NODULES:
             raise NotANodule(_NOT_NODULES[claim])
         placings = self._images.under(region)
-        limits.check(len(self.sightings) + len(placings), limits.MAX_REGIONS, "views in one study")
+        limits.check(len(self.sightings) + len(placings), limits.MAX_VIEWS, "views in one study")
         for placing in placings:
             _check_patient(region, placing)
         if claim is not Claim.THYROID_NODULE:
             _check_is_thyroid(claim, region, placings[0].image)
         found: list[Sighting] = []
         for placing in placings:
+            voxels = sum(sighting.view.mask.size for sighting in (*self.sightings, *found))
+            limits.check(voxels, limits.MAX_STUDY_VOXELS, "pixels in the views of one study")
             if isinstance(placing, OnPet):
                 found.append(self._on_pet(region, placing))
             else:
@@ -178,7 +180,7 @@ def _check_is_thyroid(claim: Claim, region: Region, image: Instance) -> None:
 
 
 def _sighting(view: View, region: Region, drawn_on: tuple[str, int], picture: Instance | None) -> Sighting:
-    """The reader's word comes first, then the region's own label and codes, then an ultrasound image's header."""
+    """The reader's word comes first, then the region's label and codes, then an ultrasound's header."""
     texts = [*region.texts, *naming.meanings(region.codes)]
     own = {region.site} if region.site else naming.sites_in(texts)
     shown = context.picture_sites(picture.elements) if picture else set()

@@ -49,14 +49,18 @@ def _diameter_mm(mask: Mask, spacing_mm: tuple[float, ...]) -> float:
 
 
 def _peak(suv: NDArray[Any], mask: Mask, box: Box, spacing_mm: tuple[float, ...]) -> float:
-    """The highest mean of a 1 mL sphere centred on a voxel of the lesion."""
+    """The highest mean of a 1 mL sphere centred on a voxel of the lesion.
+
+    A hotter neighbour that the sphere takes in counts as no hotter than the lesion's own maximum.
+    """
     weights = _sphere(spacing_mm)
     reach = tuple(length // 2 for length in weights.shape)
     outer = shapes.widened(box, reach, shapes.whole(suv.shape))
     padding = [
         (r - (b.start - o.start), r - (o.stop - b.stop)) for r, b, o in zip(reach, box, outer, strict=True)
     ]
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(suv[outer], padding, "edge"), weights.shape)
+    around = np.pad(np.minimum(suv[outer], suv[box][mask[box]].max()), padding, "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(around, weights.shape)
     planes = zip(windows, mask[box], strict=True)
     return max(
         float(np.tensordot(plane[inside], weights, 3).max()) for plane, inside in planes if inside.any()

@@ -1,6 +1,5 @@
 """The slices of a PET series in order, and whether those round a lesion are all here."""
 
-import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from thyrad.imaging.attributes import frame_headers
 from thyrad.imaging.elements import Elements, title
 from thyrad.imaging.geometry import Grid
 from thyrad.imaging.instance import Instance
-from thyrad.imaging.pet.suv import NoSuv, acquired_s, suv_factor
 from thyrad.imaging.regions.region import Waiting
 
 _SAME_PLACE_MM = 0.05
@@ -46,6 +44,7 @@ class Slab:
     """Evenly spaced slices on one grid, whose origin is that of the first."""
 
     slices: Sequence[Slice]
+    first: int  # its place in the stack
     grid: Grid
     step_mm: float
     shape: tuple[int, int, int]
@@ -63,13 +62,7 @@ class Stack:
         self.slices = [slices[index] for index in order]
         self._heights_mm = heights_mm[order]
         self._expected = slices[0].header.integer("NumberOfSlices")
-        self._has_all = instances[0].frames > 1 or 0 < self._expected <= len(slices)
-
-    def require(self, missing: Sequence[str]) -> None:
-        """Wait for slices that a lesion names, unless the series is whole without them."""
-        if missing and not self._has_all:
-            reason = f"its PET series is missing {len(missing)} of the slices on which it was drawn"
-            raise Waiting(reason, missing, [self.series_uid])
+        self.has_all = instances[0].frames > 1 or 0 < self._expected <= len(slices)
 
     def slab(self, low_mm: float, high_mm: float, margin_mm: float) -> Slab:
         """The slices through a lesion that lies between two heights along the normal, and a margin more."""
@@ -84,32 +77,15 @@ class Stack:
         step_mm = self._step_mm(slices, heights[first : last + 1])
         grid, (rows, columns) = slices[0].grid, decode.frame_shape(slices[0].instance)
         limits.check(len(slices) * rows * columns, limits.MAX_VOXELS, "voxels in the PET slices")
-        slab = Slab(slices, grid, step_mm, (len(slices), rows, columns))
+        slab = Slab(slices, first, grid, step_mm, (len(slices), rows, columns))
         _check_aligned(slab)
         return slab
-
-    def suv(self, slab: Slab) -> NDArray[np.float64]:
-        candidates = (self.slices[0].header, self.slices[-1].header, *(each.header for each in slab.slices))
-        first_acquired = min(candidates, key=functools.partial(acquired_s, like=candidates[0]))
-        volume = np.empty(slab.shape)
-        for plane, each in zip(volume, slab.slices, strict=True):
-            factor = suv_factor(each.header, first_acquired)
-            slope = each.header.number("RescaleSlope")
-            if slope is None:
-                raise NoSuv("RescaleSlope")
-            stored = decode.frame(each.instance, each.index).values
-            if stored.shape != plane.shape:
-                raise InputError("the slices of its PET series differ in size, or are in colour")
-            np.multiply(stored, slope * factor, out=plane)
-            if intercept := each.header.number("RescaleIntercept"):
-                plane += intercept * factor
-        return volume
 
     def _may_continue(self, end: int, lesion_beyond_mm: float) -> bool:
         """Whether more slices may yet come past this end. Without a count, only the lesion can say so."""
         header = self.slices[end].header
         is_outermost = header.integer("ImageIndex", -1) in (1, self._expected) and len(self.slices) > 1
-        if self._has_all or is_outermost:
+        if self.has_all or is_outermost:
             return False
         return (
             self._expected > 0 or lesion_beyond_mm > (header.number("SliceThickness") or 0) + _SAME_PLACE_MM
@@ -126,7 +102,7 @@ class Stack:
         numbers = np.array([each.header.integer("ImageIndex") for each in slices])
         stated_mm = abs(header.number("SpacingBetweenSlices") or header.number("SliceThickness") or math.inf)
         gaps = steps > (1 + _EVEN) * steps.min()
-        if not self._has_all:
+        if not self.has_all:
             gaps |= np.abs(np.diff(numbers)) > 1 if numbers.all() else steps > 1.9 * stated_mm
         if gaps.any():
             below, above = heights_mm[gaps.argmax() :][:2]
@@ -134,9 +110,9 @@ class Stack:
         return float(steps.mean())
 
     def _incomplete(self, what: str) -> InputError:
-        if self._has_all:
+        if self.has_all:
             return InputError(f"its PET series has a gap or is unevenly spaced: it is missing {what}")
-        return Waiting(f"its PET series is missing {what}", series=[self.series_uid])
+        return Waiting(f"its PET series is missing {what}")
 
 
 def _slices(instance: Instance) -> list[Slice]:

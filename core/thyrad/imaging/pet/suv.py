@@ -111,7 +111,7 @@ def _dose_bq(header: Elements) -> float:
 
 
 def _owns(header: Elements, tag: int) -> bool:
-    """De-identification may keep a private value and drop its creator. Another vendor's creator rules it out."""
+    """De-identification may keep a private value and drop its creator. Another creator rules it out."""
     creator = header.text(tag & 0xFFFF0000 | 0x10).casefold()
     return not creator or creator.startswith(_VENDORS[tag >> 16])
 

@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thyrad.errors import InputError
 from thyrad.imaging import decode, shapes
@@ -13,10 +12,12 @@ from thyrad.imaging.attributes import Reference
 from thyrad.imaging.geometry import Floats
 from thyrad.imaging.instance import Instance
 from thyrad.imaging.pet.measures import FILTER_MARGIN_MM, GROWTH_MM, measure
-from thyrad.imaging.pet.stack import Slice, Stack
+from thyrad.imaging.pet.stack import Slab, Slice, Stack
 from thyrad.imaging.pet.suv import tracer
-from thyrad.imaging.regions.region import Bitmap, Contour, Piece, Region
+from thyrad.imaging.pet.volume import SuvVolume
+from thyrad.imaging.regions.region import Bitmap, Contour, Piece, Region, Waiting
 from thyrad.imaging.regions.resample import Sheet, voxelise
+from thyrad.imaging.shapes import Mask
 from thyrad.measurements import Quantity
 from thyrad.views import View, ViewKind
 
@@ -33,29 +34,24 @@ class Series:
         self._by_reference = {
             (each.instance.sop_instance_uid, each.index + 1): each for each in self._stack.slices
         }
-        self._volumes: dict[tuple[Slice, Slice], NDArray[np.float64]] = {}
+        self._suv = SuvVolume(self._stack)
 
     def view(self, region: Region, pieces: Sequence[Piece], missing: Sequence[str]) -> tuple[View, int]:
         """The view, and the place of its first slice in the series.
 
         `missing` are the slices that the pieces name and that have not arrived.
         """
-        self._stack.require(missing)
-        shared_frame = region.frame_of_reference_uid == self._stack.slices[0].instance.frame_of_reference_uid
-        placed = [self._in_patient(piece, shared_frame) for piece in pieces]
-        corners_mm = [piece.corners_mm(0) if isinstance(piece, Sheet) else piece for piece in placed]
-        heights_mm = np.concatenate(corners_mm) @ self._stack.grid.normal
-        slab = self._stack.slab(float(heights_mm.min()), float(heights_mm.max()), self._margin_mm)
+        try:
+            slab, mask = self._place(region, pieces, missing)
+        except Waiting as wait:
+            raise Waiting(str(wait), missing, [self._stack.series_uid]) from None
         spacing_mm = (slab.step_mm, *slab.grid.spacing_mm)
         if not all(_VOXELS_MM[0] <= side <= _VOXELS_MM[1] for side in spacing_mm):
             raise InputError("the voxels of its PET series are not of a possible size")
-        mask = voxelise(placed, slab.grid, slab.step_mm, slab.shape)
         if not mask.any():
             raise InputError("it covers no voxel of its PET series")
-        ends = slab.slices[0], slab.slices[-1]
-        if ends not in self._volumes:
-            self._volumes[ends] = self._stack.suv(slab)
-        measurements = measure(self._volumes[ends], mask, spacing_mm)
+        suv = self._suv.of(slab)
+        measurements = measure(suv, mask, spacing_mm)
         if not abs(measurements[Quantity.SUV_MAX]) < _HIGHEST_SUV:
             raise InputError("no SUV: the header's units, dose and weight give an impossible one")
         largest = int(np.argmax([np.count_nonzero(plane) for plane in mask]))
@@ -72,12 +68,29 @@ class Series:
             notes=("Drawn on one slice: the volume and the SUVs are of that slice alone.",)
             if one_slice
             else (),
-            pixels=self._volumes[ends],
+            pixels=suv,
             mask=mask,
             spacing_mm=spacing_mm,
             tracer=tracer(shown.header),
         )
-        return view, self._stack.slices.index(ends[0])
+        return view, slab.first
+
+    def _place(self, region: Region, pieces: Sequence[Piece], missing: Sequence[str]) -> tuple[Slab, Mask]:
+        stack = self._stack
+        shared_frame = region.frame_of_reference_uid == stack.slices[0].instance.frame_of_reference_uid
+        # A series that was exported again keeps its frame of reference under new UIDs. So where none of the
+        # named slices is here, geometry alone says whether any is missing.
+        named = {reference.sop_instance_uid for piece in pieces for reference in piece.references}
+        by_geometry = (
+            shared_frame and len(missing) == len(named) and all(piece.in_patient for piece in pieces)
+        )
+        if missing and not (stack.has_all or by_geometry):
+            raise Waiting(f"its PET series is missing {len(missing)} of the slices on which it was drawn")
+        placed = [self._in_patient(piece, shared_frame) for piece in pieces]
+        corners_mm = [piece.corners_mm(0) if isinstance(piece, Sheet) else piece for piece in placed]
+        heights_mm = np.concatenate(corners_mm) @ stack.grid.normal
+        slab = stack.slab(float(heights_mm.min()), float(heights_mm.max()), self._margin_mm)
+        return slab, voxelise(placed, slab.grid, slab.step_mm, slab.shape)
 
     def _in_patient(self, piece: Piece, shared_frame: bool) -> Sheet | Floats:
         """A piece in the series' own coordinates: by its geometry, or else by the one slice that it names."""

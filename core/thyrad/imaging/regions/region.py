@@ -37,6 +37,10 @@ class Bitmap:
     spacing_mm: float | None = None  # between frames
     thickness_mm: float | None = None
 
+    @property
+    def in_patient(self) -> bool:
+        return self.grid is not None
+
     def uncropped(self) -> Mask:
         mask = np.zeros(self.shape, bool)
         mask[self.box] = self.cropped

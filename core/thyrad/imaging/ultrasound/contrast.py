@@ -65,7 +65,7 @@ def _peak(curve: Floats, times_s: Floats | None) -> Peak:
 
 
 def _without_flashes(curve: Floats, reach: int) -> Floats:
-    """A flash stands further above the running median than that median ever moves. It is set to the lowest."""
+    """A flash stands further above the running median than that ever moves. It is set to the lowest."""
     typical = np.median(sliding_window_view(np.pad(curve, reach, "edge"), 2 * reach + 1), axis=1)
     flashes = curve - typical > max(_FLASH_LEVELS, 2 * reach * np.abs(np.diff(typical)).max())
     return np.where(flashes, curve.min(), curve)

@@ -102,19 +102,13 @@ def _bitmap_on(image: Instance, bitmap: Bitmap, shape: tuple[int, ...]) -> Mask:
         Sheet(bitmap, bitmap.grid).paint(mask, grid, 1, max(bitmap.thickness_mm or 0, 1))
         return np.asarray(mask[0])
     if bitmap.shape != shape:
-        raise InputError(
-            "it is {} by {} pixels and its image {} by {}, with no geometry in common by which to place it".format(
-                *bitmap.shape, *shape
-            )
-        )
-    # Tools that need a geometry give an ultrasound image the identity. Any other says that the frame was turned.
-    upright = (
-        bitmap.grid is None
-        or abs(bitmap.grid.normal[2]) < 0.99
-        or np.allclose(bitmap.grid.directions, np.eye(3)[::-1], atol=0.01)
-    )
-    if not upright or (False in stated and bitmap.grid is None):
-        raise InputError(
-            "it is flipped or moved against its image, which has no geometry by which to place it"
-        )
+        sizes = "{} by {} pixels and its image {} by {}".format(*bitmap.shape, *shape)
+        raise InputError(f"it is {sizes}, with no geometry in common by which to place it")
+    if _is_turned(bitmap.grid) if bitmap.grid else False in stated:
+        raise InputError("it is flipped or moved against its image, which has no geometry to place it by")
     return bitmap.uncropped()
+
+
+def _is_turned(grid: Grid) -> bool:
+    """Tools that need a geometry put an ultrasound image in the axial plane, the right way up."""
+    return abs(grid.normal[2]) > 0.99 and not np.allclose(grid.directions, np.eye(3)[::-1], atol=0.01)

@@ -108,7 +108,7 @@ class Panes:
     def _whole_frame(self) -> Pane:
         rows, columns = whole(self._shape)
         if not self._fit:
-            why = "the ultrasound regions do not fit the image, which was resized or cropped after they were written"
+            why = "the ultrasound regions do not fit the image, which has been resized or cropped"
         elif any(pane.spacing_mm for pane in self.all):
             why = "the nodule does not lie within one calibrated ultrasound region"
         else:
