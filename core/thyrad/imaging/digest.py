@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from pydicom import uid
 from pydicom.datadict import DicomDictionary, keyword_dict
 
-from thyrad.errors import LimitError
 from thyrad.imaging import decode, limits
 from thyrad.imaging.display import luma, renderer
-from thyrad.imaging.elements import Elements
+from thyrad.imaging.elements import Elements, TooDeep
 from thyrad.imaging.files import PIXEL_DATA
 from thyrad.imaging.instance import Instance, ObjectKind
 
@@ -67,7 +66,7 @@ def _description(instance: Instance) -> str:
 
 def _values(elements: Elements, tags: list[int], depth: int = 0) -> list[tuple[int, object]]:
     if depth > limits.MAX_NESTING:
-        raise LimitError(f"sequences are nested deeper than the limit of {limits.MAX_NESTING}")
+        raise TooDeep
     values: list[tuple[int, object]] = []
     for tag in tags:
         vr = DicomDictionary.get(tag, ("UN",))[0]

@@ -8,7 +8,6 @@ import datetime as dt
 import math
 import re
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,14 +19,17 @@ from thyrad.errors import InputError, LimitError
 from thyrad.imaging import limits
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
-ITEM, ITEM_END, SEQUENCE_END = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD
+ITEM, SEQUENCE_END = 0xFFFEE000, 0xFFFEE0DD
 _CHARACTER_SET = 0x00080005
 
 _SHORT_VRS = frozenset(vr.encode() for vr in EXPLICIT_VR_LENGTH_16)
 _LONG_VRS = frozenset(vr.encode() for vr in EXPLICIT_VR_LENGTH_32)
 VRS = _SHORT_VRS | _LONG_VRS
 _BINARY_FORMATS = {"US": "H", "SS": "h", "UL": "I", "SL": "i", "FL": "f", "FD": "d", "US or SS": "H"}
-_STRUCTS = {order: (struct.Struct(f"{order}HH2sH"), struct.Struct(f"{order}I")) for order in "<>"}
+_UNPACK = {
+    order: (struct.Struct(f"{order}HH2sH").unpack_from, struct.Struct(f"{order}I").unpack_from)
+    for order in "<>"
+}
 _TIME = re.compile(r"(\d\d):?(\d\d)?:?(\d\d(?:\.\d*)?)?")
 _DATE = re.compile(r"(\d{4})[.-]?(\d\d)[.-]?(\d\d)")  # with separators in ACR-NEMA
 
@@ -40,6 +42,11 @@ class Truncated(InputError):
         super().__init__("the file is truncated or damaged: it ends in the middle of a value")
 
 
+class TooDeep(LimitError):
+    def __init__(self) -> None:
+        super().__init__(f"sequences are nested deeper than the limit of {limits.MAX_NESTING}")
+
+
 @dataclass(frozen=True)
 class Encoded:
     """Bytes that hold data elements."""
@@ -48,56 +55,50 @@ class Encoded:
     explicit: bool = True
     order: str = "<"
 
-    def walk(self, at: int, end: int) -> Iterator[tuple[int, int, int, bytes]]:
-        """The tag, start, length and VR of each element. A value of undefined length is walked into."""
-        data, explicit = self.data, self.explicit
-        head, long = (layout.unpack_from for layout in _STRUCTS[self.order])
-        while at < end:
+    def spans(self, at: int, end: int, stop: range = range(0)) -> list[tuple[int, Span]]:
+        """The outermost elements or items. One whose tag is in `stop` comes last, and is not looked into.
+
+        Every header passes through this loop, so it is kept flat.
+        """
+        data, found, depth = self.data, [], 0
+        short_vrs, long_vrs = (_SHORT_VRS, _LONG_VRS) if self.explicit else (frozenset(), frozenset())
+        head, long = _UNPACK[self.order]
+        for _ in range(limits.MAX_ELEMENTS):
             if at + 8 > end:
-                raise Truncated
+                if at != end or depth:
+                    raise Truncated
+                return found
             group, number, vr, length = head(data, at)
             at += 8
-            # Items have no VR, and neither has anything inside a UN sequence (PS3.5 6.2.2).
-            if not explicit or group == 0xFFFE or vr not in VRS:
+            if group == 0xFFFE or (vr not in short_vrs and vr not in long_vrs):
+                # Items have no VR, and neither has anything inside a UN sequence (PS3.5 6.2.2).
                 vr, (length,) = b"", long(data, at - 4)
-            elif vr in _LONG_VRS:
-                if at + 4 > end:
-                    raise Truncated
-                (length,) = long(data, at)
+            elif vr in long_vrs:
                 at += 4
-            yield group << 16 | number, at, length, vr
-            if length != UNDEFINED_LENGTH:
-                at += length
-        if at > end:
-            raise Truncated
-
-    def spans(self, start: int, end: int, stop: range = range(0)) -> Iterator[tuple[int, Span]]:
-        """The outermost elements or items. One whose tag is in `stop` comes last, and is not looked into."""
-        steps = self.walk(start, end)
-        for count, (tag, at, length, vr) in enumerate(steps):
-            if count == limits.MAX_ITEMS:
-                raise LimitError(f"more than {limits.MAX_ITEMS:,} elements or items side by side")
-            if tag in stop:
-                yield tag, (at, at + length, vr)
-                return
-            yield tag, (at, _delimiter(steps) if length == UNDEFINED_LENGTH else at + length, vr)
-
-
-def _delimiter(steps: Iterator[tuple[int, int, int, bytes]]) -> int:
-    """Where the value of undefined length that has just been entered ends."""
-    depth = 1
-    for count, (tag, at, length, _) in enumerate(steps):
-        if length == UNDEFINED_LENGTH:
-            depth += 1
-            if depth > 2 * limits.MAX_NESTING:  # a sequence and its item
-                raise LimitError(f"sequences are nested deeper than the limit of {limits.MAX_NESTING}")
-        elif tag in (ITEM_END, SEQUENCE_END):
-            depth -= 1
+                if at > end:
+                    raise Truncated
+                (length,) = long(data, at - 4)
+            tag = group << 16 | number
             if not depth:
-                return at - 8
-        if count == limits.MAX_ELEMENTS:
-            raise LimitError(f"a sequence holds more elements than the limit of {limits.MAX_ELEMENTS:,}")
-    raise Truncated
+                found.append((tag, (at, at + length, vr)))
+                if tag in stop:
+                    return found
+                if len(found) > limits.MAX_ITEMS:
+                    raise LimitError(
+                        f"more elements or items side by side than the limit of {limits.MAX_ITEMS:,}"
+                    )
+            if length == UNDEFINED_LENGTH:
+                depth += 1
+                if depth > 2 * limits.MAX_NESTING:  # each level is a sequence and its item
+                    raise TooDeep
+                continue
+            if depth and group == 0xFFFE and tag != ITEM:  # a delimiter
+                depth -= 1
+                if not depth:
+                    tag, (start, _, vr) = found[-1]
+                    found[-1] = tag, (start, at - 8, vr)
+            at += length
+        raise LimitError(f"more elements in one header or sequence than the limit of {limits.MAX_ELEMENTS:,}")
 
 
 class Elements:

@@ -27,6 +27,7 @@ from thyrad.imaging.elements import (
 )
 
 PIXEL_DATA = 0x7FE00010
+_TRANSFER_SYNTAX = 0x00020010
 _PREAMBLE_BYTES = 132
 _FIRST_READ_BYTES = 8192  # holds most image headers
 _AFTER_META = range(0x00030000, 2**32)
@@ -127,14 +128,11 @@ def _transfer_syntax(data: bytes) -> tuple[uid.UID, int]:
     else:
         raise NotDicom
     syntax = b""
-    for tag, at, length, _ in Encoded(data).walk(start, len(data)):
-        if tag in _AFTER_META:
-            break
-        if tag == 0x00020010:
-            syntax = data[at : at + length]
-        start = at + length
-        if data[start : start + 2] != b"\2\0":
-            break
+    for tag, (at, end, _) in Encoded(data).spans(start, len(data), stop=_AFTER_META):
+        if tag == _TRANSFER_SYNTAX:
+            syntax = data[at:end]
+        if tag not in _AFTER_META:
+            start = end
     name = syntax.decode("latin-1").strip(" \0") or uid.ImplicitVRLittleEndian
     return uid.UID(name, validation_mode=0), start
 

@@ -7,7 +7,7 @@ GIB = 2**30
 
 MAX_OBJECT_BYTES = 4 * GIB
 MAX_HEADER_BYTES = 128 * MIB  # everything before the pixels; also a whole deflated object, once inflated
-MAX_ELEMENTS = 2_000_000  # in one sequence
+MAX_ELEMENTS = 2_000_000  # in one header, or one sequence
 MAX_ITEMS = 100_000  # elements of one data set, or items of one sequence
 MAX_SR_DEPTH = 32  # content items within content items
 MAX_NESTING = MAX_SR_DEPTH + 8  # sequences within sequences

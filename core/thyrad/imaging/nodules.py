@@ -127,7 +127,7 @@ def _by_overlap(a: _Group, b: _Group) -> bool:
         if a.values(identity) and b.values(identity):
             return False
     pairs = ((x, y) for x in a.sightings for y in b.sightings if x.shares_picture_with(y))
-    return any(_overlap(x, y) >= _SAME_OUTLINE for x, y in pairs) and not _at_odds(a, b)
+    return not _at_odds(a, b) and any(_overlap(x, y) >= _SAME_OUTLINE for x, y in pairs)
 
 
 def _at_odds(a: _Group, b: _Group) -> bool:
@@ -164,8 +164,8 @@ def _nodule(group: _Group, patient_facts: Sequence[Fact]) -> Nodule:
     views = sorted((sighting.view for sighting in current), key=lambda view: kinds.index(view.kind))
     site = naming.only(_Group(current).sites or group.sites)
     facts = [*patient_facts, *([Fact("site", site, Source.HEADER, group.id)] if site else [])]
-    labels = [s.region.label for s in sorted(everyone[::-1], key=lambda s: not s.name) if s.region.label]
-    label = naming.without_view_words(labels[0]) if labels else "Nodule"
+    best = max(everyone, key=lambda s: (bool(s.name), bool(s.region.label), s.age))
+    label = naming.without_view_words(best.region.label) or "Nodule"
     known_as = {
         text for s in everyone for text in (s.region.label, s.region.tracking_id, s.region.tracking_uid)
     }

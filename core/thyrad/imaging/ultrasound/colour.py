@@ -15,6 +15,7 @@ _FAINT = 20
 _LIT = 24  # the brightness from which a tint shows
 _MARK_WIDTH = 4  # pixels: calipers and lettering are no thicker, up to 800 rows
 _AMBER = (0.15, 1.1)  # radians, between red and yellow
+_TINTED = 0.8  # the share of lit pixels that a tint colours
 _SAMPLES = 4096
 
 
@@ -39,10 +40,15 @@ def colour_at(picture: Picture, mask: Mask, pane: Box) -> Colour:
     tint, width = _tint(picture[pane]), _MARK_WIDTH * max(picture.shape[0], 800) // 800
     overlay = np.zeros(mask.shape, bool)
     overlay[far] = _coloured(picture[far], tint, _VIVID)
-    solid = np.zeros(mask.shape, bool)
-    solid[far] = _eroded(overlay[far], width)
+    if not overlay.any():
+        return Colour.NONE
+    solid, extent = np.zeros(mask.shape, bool), bounds(overlay)
+    solid[extent] = _eroded(overlay[extent], width)
     # Further out there may be a logo or the probe's marker, so more colour is needed there.
-    if np.count_nonzero(solid[near]) < max(4, solid[near].size / 2000) and solid[far].mean() < 0.01:
+    if (
+        np.count_nonzero(solid[near]) < max(4, solid[near].size / 2000)
+        and np.count_nonzero(solid) < solid[far].size / 100
+    ):
         return Colour.NONE
     covered = overlay[box] & mask[box]
     if np.count_nonzero(covered) < 0.8 * np.count_nonzero(mask[box]):
@@ -81,26 +87,33 @@ def _chroma(rgb: Picture) -> Chroma:
     return rgb.astype(np.complex64) @ primaries
 
 
+def _brightest_and_spread(picture: Picture) -> tuple[Picture, Picture]:
+    """Of each pixel's three samples. Reducing along so short an axis is many times slower."""
+    red, green, blue = np.moveaxis(picture, -1, 0).copy()
+    brightest = np.maximum(np.maximum(red, green), blue)
+    return brightest, brightest - np.minimum(np.minimum(red, green), blue)
+
+
 def _tint(picture: Picture) -> complex:
     """The chroma per level of brightness that nearly all lit pixels share, or 0."""
     if picture.ndim == 2:
         return 0
     stride = int(np.sqrt(picture.size / 3 / _SAMPLES)) + 1
-    sample = picture[::stride, ::stride].reshape(-1, 3)
-    lit = sample[sample.max(axis=1) >= _LIT]
-    if len(lit) < max(len(sample) // 20, 1):
+    sample = picture[::stride, ::stride]
+    brightest, spread = _brightest_and_spread(sample)
+    lit = brightest >= _LIT
+    if np.count_nonzero(lit & (spread > 0)) <= max(lit.size / 20, _TINTED * np.count_nonzero(lit)):
         return 0
-    ratios = _chroma(lit) / lit.max(axis=1)
+    ratios = _chroma(sample[lit]) / brightest[lit]
     tint = complex(np.median(ratios.real), np.median(ratios.imag))
     alike = (np.abs(ratios) > abs(tint) / 3) & (np.abs(np.angle(ratios * tint.conjugate())) < 0.4)
-    return tint if abs(tint) > 0.05 and alike.mean() > 0.8 else 0
+    return tint if abs(tint) > 0.05 and alike.mean() > _TINTED else 0
 
 
 def _coloured(picture: Picture, tint: complex, least: int) -> Mask:
     """Pixels whose colour a grey scale with this tint does not explain."""
-    red, green, blue = (np.ascontiguousarray(picture[..., channel]) for channel in range(3))
-    brightest = np.maximum(np.maximum(red, green), blue)
-    coloured = brightest - np.minimum(np.minimum(red, green), blue) > least
+    brightest, spread = _brightest_and_spread(picture)
+    coloured = spread > least
     if 0 < abs(tint) < 0.6:  # a stronger one is an overlay that fills the pane
         turned = _chroma(picture[coloured]) * (tint.conjugate() / abs(tint))
         explained = np.clip(turned.real, 0, 1.5 * abs(tint) * brightest[coloured])
@@ -110,12 +123,9 @@ def _coloured(picture: Picture, tint: complex, least: int) -> Mask:
 
 def _eroded(mask: Mask, width: int) -> Mask:
     """What is left of shapes that are more than `width` pixels thick."""
-    mask = mask.copy()
-    for plane in (mask, mask.T):
-        for step in range(width):
-            line = plane[:: 1 if step % 2 else -1]
-            line[1:] &= line[:-1].copy()
-            line[0] = False
+    for _ in range(2):  # down the rows, then along them
+        padded = np.pad(mask, ((width // 2, width - width // 2), (0, 0)))
+        mask = np.logical_and.reduce([padded[shift : shift + len(mask)] for shift in range(width + 1)]).T
     return mask
 
 

@@ -13,7 +13,7 @@ from thyrad.imaging import shapes
 from thyrad.imaging.decode import frame_shape
 from thyrad.imaging.geometry import Floats, Grid
 from thyrad.imaging.instance import Instance
-from thyrad.imaging.regions.region import Bitmap, Contour, Piece
+from thyrad.imaging.regions.region import Bitmap, Contour, Piece, Region
 from thyrad.imaging.regions.resample import Sheet
 from thyrad.imaging.shapes import Mask
 from thyrad.measurements import Quantity
@@ -73,38 +73,42 @@ def _is_near(main: Floats, other: Floats) -> bool:
     return bool(gaps.max() <= _NEAR * np.ptp(main, axis=0).max())
 
 
-def mask_on(image: Instance, pieces: Sequence[Piece]) -> Mask:
-    """The pixels of an image that these pieces, all on one of its frames, cover."""
+def mask_on(image: Instance, region: Region, pieces: Sequence[Piece]) -> Mask:
+    """The pixels of an image that these pieces of a region, all on one of its frames, cover."""
     mask = np.zeros(frame_shape(image), bool)
     for piece in pieces:
         if isinstance(piece, Bitmap):
-            mask |= _bitmap_on(image, piece, mask.shape)
+            mask |= _bitmap_on(piece, mask.shape, _shared_grid(image, region))
         else:
-            mask ^= shapes.fill(polygon_on(image, piece), mask.shape)
+            mask ^= shapes.fill(polygon_on(image, region, piece), mask.shape)
     return mask
 
 
-def polygon_on(image: Instance, contour: Contour) -> Floats:
+def polygon_on(image: Instance, region: Region, contour: Contour) -> Floats:
     if not contour.in_patient:
         return contour.points
-    grid = Grid.of(image.elements)
+    grid = _shared_grid(image, region)
     if grid is None:
-        raise InputError("it is given in patient coordinates, and its image has no position in the patient")
+        raise InputError("it is given in patient coordinates, in which its image has no position")
     return grid.to_indices(contour.points)[:, :0:-1] + 0.5
 
 
-def _bitmap_on(image: Instance, bitmap: Bitmap, shape: tuple[int, ...]) -> Mask:
-    stated = {reference.same_grid for reference in bitmap.references}
-    if bitmap.shape == shape and True in stated and not (bitmap.grid and image.position):
-        return bitmap.uncropped()
-    if bitmap.grid and (grid := Grid.of(image.elements)):
+def _shared_grid(image: Instance, region: Region) -> Grid | None:
+    """Few ultrasound images say where they lie. A SEG on one that does not has a nominal geometry, or none."""
+    shared = region.frame_of_reference_uid == image.frame_of_reference_uid != ""
+    return Grid.of(image.elements) if shared else None
+
+
+def _bitmap_on(bitmap: Bitmap, shape: tuple[int, ...], grid: Grid | None) -> Mask:
+    if bitmap.grid and grid:
         mask = np.zeros((1, *shape), bool)
         Sheet(bitmap, bitmap.grid).paint(mask, grid, 1, max(bitmap.thickness_mm or 0, 1))
         return np.asarray(mask[0])
     if bitmap.shape != shape:
         sizes = "{} by {} pixels and its image {} by {}".format(*bitmap.shape, *shape)
         raise InputError(f"it is {sizes}, with no geometry in common by which to place it")
-    if _is_turned(bitmap.grid) if bitmap.grid else False in stated:
+    said_moved = any(reference.same_grid is False for reference in bitmap.references)
+    if _is_turned(bitmap.grid) if bitmap.grid else said_moved:
         raise InputError("it is flipped or moved against its image, which has no geometry to place it by")
     return bitmap.uncropped()
 

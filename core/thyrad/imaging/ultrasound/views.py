@@ -49,11 +49,11 @@ class Scan:
             yield from self._views(region, key if number == 1 else f"{key}:pane{number}", spot)
 
     def _marks(self, region: Region, pieces: Sequence[Piece]) -> list[Mark]:
-        mask = mask_on(self._image, pieces)
+        mask = mask_on(self._image, region, pieces)
         if not mask.any():
             raise InputError("it covers no pixel of its image")
         if len(pieces) == 1 and isinstance(pieces[0], Contour):
-            return [Mark(mask, [polygon_on(self._image, pieces[0])], region.form)]
+            return [Mark(mask, [polygon_on(self._image, region, pieces[0])], region.form)]
         panes = [pane for pane in self._panes.side_by_side() if pane.share_of(mask) >= _OWN_VIEW]
         if len(panes) < 2 or len(shapes.outlines(mask)) < 2:
             return [Mark.of_mask(mask)]
@@ -102,7 +102,7 @@ class Scan:
 
     def _turns_amber(self, box: shapes.Box, frame: int) -> bool:
         """A contrast pane is black until the bubbles arrive, so later frames are tried too."""
-        frames = (frame, (self._image.frames + 1) // 2, self._image.frames)
+        frames = sorted({frame, (self._image.frames + 1) // 2, self._image.frames})
         return any(is_amber(self._picture(number)[box]) for number in frames)
 
     def _colour(self, spot: _Spot) -> Colour:
