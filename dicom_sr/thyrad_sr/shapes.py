@@ -10,6 +10,8 @@ from thyrad_sr.content import Graphic, Item, Number, Reference
 
 Points = tuple[tuple[float, ...], ...]
 
+_ROUND = ("CIRCLE", "ELLIPSE", "ELLIPSOID")
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -28,6 +30,15 @@ def shapes(items: list[Item], tool: str) -> Iterator[Shape]:
             if region := _region(graphic, closed=closed, rectangle=tool.lower().startswith("rectangle")):
                 image = next((i.value for i in item.children if isinstance(i.value, Reference)), None)
                 yield Shape(*region, image, graphic.frame_of_reference_uid)
+
+
+def unusable(items: list[Item]) -> Iterator[str]:
+    """Why each of the other coordinates that were meant to enclose something does not."""
+    for item in (below for top in items for below in top.walk() if below.value_type.startswith("SCOORD")):
+        if not isinstance(graphic := item.value, Graphic):
+            yield "its coordinates are missing or are not numbers"
+        elif graphic.type in _ROUND and not _region(graphic, closed=True, rectangle=False):
+            yield f"this {graphic.type} does not fix a region in one plane; use an outline, ellipse or box"
 
 
 def _region(graphic: Graphic, *, closed: bool, rectangle: bool) -> tuple[Form, Points] | None:
