@@ -15,16 +15,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pydicom
 
 from tests.support.outside import DATA, program
 from tests.support.servers import HOST, Orthanc, Thyrad, cpu_s, memory_mb, wait_for
+from thyrad.imaging import find_instances
 from thyrad_service.demo import dicom
 
 
 def pet_slices(count):
-    if real := sorted(p for p in (DATA / "pet-head-neck").rglob("*.dcm") if p.stat().st_size < 200_000):
-        return [d for d in map(pydicom.dcmread, real[:count]) if d.Modality == "PT"]
+    if (real := DATA / "pet-head-neck" / "study.zip").exists():
+        (instances,) = find_instances([real]).studies.values()
+        return [instance.dataset() for instance in instances if instance.modality == "PT"][:count]
     return dicom.pet_series(dicom.Exam(), np.random.default_rng(0).random((count, 168, 168)))
 
 
@@ -61,7 +62,7 @@ def seconds_to_send(shares, port, is_done):
 def compare(datasets, senders, rounds, folder, thyrad, orthanc):
     (listener,) = thyrad.pids("listener")
     receivers = {
-        "thyrad": (thyrad.port, listener, lambda: not any(thyrad.store.spool.inbox.iterdir())),
+        "thyrad": (thyrad.port, listener, lambda: not thyrad.store.spool.unindexed()),
         "Orthanc": (orthanc.dicom_port, orthanc.process.pid, lambda: True),
     }
     seconds, cpu = {name: [] for name in receivers}, dict.fromkeys(receivers, 0.0)

@@ -1,6 +1,8 @@
 """The processes that make up the service. `python -m thyrad_service.parts NAME` is how each begins."""
 
+import importlib
 import logging
+import multiprocessing
 import os
 import pkgutil
 import signal
@@ -8,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 from thyrad_service import logs
@@ -21,10 +24,13 @@ class Part:
     role: str  # the `--role` that includes it
     function: str  # takes the settings, and returns after SIGTERM
     wanted: Callable[[Settings], bool] = lambda _: True
+    without: tuple[str, ...] = ()  # optional modules that libraries would load, and that it never uses
 
 
 PARTS = {
-    "listener": Part("listener", "thyrad_service.listener.part:run"),
+    "listener": Part(
+        "listener", "thyrad_service.listener.part:run", without=("gdcm", "jpeg_ls", "pylibjpeg")
+    ),
     "worker": Part("worker", "thyrad_service.worker.part:run"),
     "web": Part("web", "thyrad_service.web.server:run"),
 }
@@ -34,7 +40,11 @@ def main(name: str) -> None:
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
     settings = load_settings()
     logs.set_up(name, settings.log_level)
-    _await_database(settings)
+    importlib.import_module("thyrad_service.store")  # once, for both sides of the fork
+    # In a fork, so that Alembic does not stay in this process's memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+        fork.submit(_await_database, settings).result()
+    sys.modules.update(dict.fromkeys(PARTS[name].without))  # type: ignore[arg-type]
     pkgutil.resolve_name(PARTS[name].function)(settings)
 
 

@@ -106,7 +106,7 @@ class Indexer:
 
     def _recover(self, older_than_s: float) -> None:
         """Record what a crash or an outage left in the inbox."""
-        self._store.spool.drop_abandoned()
+        self._store.spool.tidy_inbox()
         paths = self._store.spool.unindexed(older_than_s)
         with self._lock:
             pending = {arrival.path for arrival in self._arrivals}
@@ -118,7 +118,8 @@ def _examined(paths: Iterable[Path]) -> Iterable[Arrival]:
     for path in paths:
         try:
             yield examine(path, sender="")
+        except Refused:
+            log.exception("A file in the inbox is set aside", extra={"file": path.name})
+            path.rename(path.with_suffix(".unreadable"))
         except FileNotFoundError:
             continue  # another part has just recorded it
-        except (OSError, Refused):
-            log.exception("A file in the inbox cannot be read", extra={"file": path.name})

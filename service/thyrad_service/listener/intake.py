@@ -15,7 +15,7 @@ from thyrad.errors import InputError, LimitError
 from thyrad.imaging import Instance, ObjectKind, limits
 from thyrad.study import Patient
 from thyrad_service.logs import describe
-from thyrad_service.store.spool import Incoming, Spool
+from thyrad_service.store.spool import Incoming, Spool, once_whole
 from thyrad_sr import MANUFACTURER, MODEL_NAME
 
 _LONGEST_TEXT = 256  # four times what DICOM allows a UID or an id; an index can hold no more than 2 kB
@@ -82,7 +82,7 @@ def examine(path: Path, sender: str) -> Arrival:
     else:
         is_own = (instance.manufacturer, instance.model) == (MANUFACTURER, MODEL_NAME)
         arrival = Arrival(
-            path=Incoming.committed_path(path),
+            path=once_whole(path),
             sender=sender,
             study_uid=instance.study_uid,
             series_uid=instance.series_uid,
@@ -115,7 +115,7 @@ def _salvage(path: Path, sender: str, damage: str) -> Arrival:
     if not study:
         raise Refused(Status.CANNOT_UNDERSTAND, damage)
     return Arrival(
-        path=Incoming.committed_path(path),
+        path=once_whole(path),
         sender=sender,
         study_uid=study,
         series_uid=series,

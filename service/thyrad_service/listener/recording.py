@@ -41,7 +41,9 @@ def record(store: Store, arrivals: Sequence[Arrival], delay_s: float) -> bool:
         study = lock_study(db, arrivals[0].study_uid) or _new_study(db, arrivals[0])
         fresh = _drop_repeats(db, store.spool.root, study, arrivals)
         if fresh:
-            paths = store.spool.place([arrival.path for arrival, _ in fresh], study.uid)
+            paths = store.spool.place(
+                [arrival.path for arrival, _ in fresh], study.uid, is_new=not study.revision
+            )
             rows = [_row(study, *pair, path) for pair, path in zip(fresh, paths, strict=True)]
             db.execute(insert(InstanceRow.__table__), rows)  # type: ignore[arg-type]
             _note_change(db, study, fresh, delay_s)
