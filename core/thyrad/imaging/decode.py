@@ -26,17 +26,15 @@ _PLUGINS = {
     uid.RLELossless: "pylibjpeg",
     uid.JPEGBaseline8Bit: "pillow",
     uid.JPEGExtended12Bit: "pillow",
-    uid.JPEGLossless: "gdcm",
-    uid.JPEGLosslessSV1: "gdcm",
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), "pylibjpeg"),
     **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "pylibjpeg"),
-    FRAME_DEFLATE: "",
 }
-TRANSFER_SYNTAXES = tuple(_PLUGINS)
+_LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
+TRANSFER_SYNTAXES = (*_PLUGINS, *_LOSSLESS_JPEG, FRAME_DEFLATE)
 
 _RLE_HEADER_BYTES = 64
-_JPEG_START, _JPEG2000_START = b"\xff\xd8", b"\xff\x4f\xff\x51"
+_JPEG_START, _JPEG_END, _JPEG2000_START = b"\xff\xd8", b"\xff\xd9", b"\xff\x4f\xff\x51"
 _FRAME_MARKERS = frozenset(b"\xc0\xc1\xc2\xc3\xf7")  # SOF0 to SOF3, and JPEG-LS's SOF55
 
 
@@ -77,7 +75,7 @@ def frames(instance: Instance, indices: Iterable[int] | None = None) -> Iterator
 
 def _options(instance: Instance) -> dict[str, Any]:
     header, layout = instance.elements, instance.layout
-    if layout.syntax not in _PLUGINS:
+    if layout.syntax not in TRANSFER_SYNTAXES:
         raise InputError(f"the transfer syntax {layout.syntax.name[:64]!r} is not supported")
     if bool(layout.fragments) == (layout.syntax in uid.UncompressedTransferSyntaxes):
         raise InputError("the pixels are absent, or not encoded as the transfer syntax says")
@@ -161,9 +159,28 @@ def _decompress(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
         return _one_bit_rle(data[_RLE_HEADER_BYTES:], options)
     if syntax != uid.RLELossless and _coded_shape(data) != (options["rows"], options["columns"]):
         raise _undecodable("a compressed frame is not of the size that the header states")
+    if syntax in _LOSSLESS_JPEG or (syntax == uid.JPEGExtended12Bit and options["bits_allocated"] > 8):
+        return _by_libjpeg(data, options)
     if one_bit:
         options = options | {"bits_allocated": 8}
     return _decode(encapsulate([data]), syntax, options)
+
+
+def _by_libjpeg(data: bytes, options: dict[str, Any]) -> Frame:
+    """pydicom's plugins for these are GDCM, which aborts the process on a damaged frame, and a GPL one."""
+    import imagecodecs
+
+    if _JPEG_END not in data:
+        raise _undecodable("a frame is too short")
+    unconverted = "RGB" if options["samples_per_pixel"] == 3 else None
+    try:
+        values = imagecodecs.jpeg8_decode(data, colorspace=unconverted, outcolorspace=unconverted)
+    except (imagecodecs.Jpeg8Error, ValueError) as error:
+        raise _undecodable(str(error)) from None
+    photometric = options["photometric_interpretation"].removesuffix("_422")
+    options = options | {"planar_configuration": 0, "photometric_interpretation": photometric}
+    native = values.astype(f"<u{max(options['bits_allocated'] // 8, 1)}").tobytes()
+    return _decode(native, uid.ExplicitVRLittleEndian, options)
 
 
 def _one_bit_rle(segment: bytes, options: dict[str, Any]) -> Frame:
