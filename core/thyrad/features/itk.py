@@ -1,6 +1,6 @@
-"""The steps that need an image's place in space, or ITK's own rounding: alignment, normalisation, resampling."""
+"""Alignment, normalisation and resampling, which need an image's place in space or ITK's own rounding."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,7 +10,7 @@ from thyrad.errors import InputError, LimitError
 from thyrad.features import spline
 from thyrad.features.kernel import Floats
 from thyrad.features.scan import Box, Scan, find_region
-from thyrad.features.settings import Settings
+from thyrad.features.settings import Interpolator, Settings
 
 MAX_RESAMPLED_VOXELS = 2**28
 
@@ -135,12 +135,16 @@ def _resampled(image: sitk.Image, mask: sitk.Image, box: Floats, spacing: Floats
     region = _region(resampler.Execute(mask), settings.label)
 
     chosen = settings.interpolator
-    interpolator = getattr(sitk, chosen) if isinstance(chosen, str) else chosen
+    interpolator = getattr(
+        sitk, get_args(Interpolator)[chosen - 1] if isinstance(chosen, int) else str(chosen)
+    )
     pixels = None
-    if interpolator == sitk.sitkBSpline and image.GetDirection() == mask.GetDirection():
+    # Normalising has read the whole image already, and leaves values whose last bits break ties in ITK's way.
+    is_separable = interpolator == sitk.sitkBSpline and image.GetDirection() == mask.GetDirection()
+    if is_separable and not settings.normalize:
         lines = zip(_index_in(image, origin), spacing / image.GetSpacing(), size, strict=True)
         positions = [start + step * np.arange(count) for start, step, count in lines]
-        pixels = spline.resample(sitk.GetArrayViewFromImage(image), positions[::-1], *region)
+        pixels = spline.resample(sitk.GetArrayViewFromImage(image), positions[::-1])
     if pixels is None:
         resampler.SetInterpolator(interpolator)
         pixels = sitk.GetArrayFromImage(resampler.Execute(image))

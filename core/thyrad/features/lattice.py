@@ -10,9 +10,13 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
+from thyrad.errors import LimitError
 from thyrad.features import matrices
+from thyrad.features.matrices import Counts, Integers
 
-Steps = NDArray[np.int64]  # one row for each direction, one column for each axis
+Steps = Integers  # one row for each direction, one column for each axis
+
+MAX_NEIGHBOURS = 2**16 - 1
 
 
 class Lattice:
@@ -30,43 +34,55 @@ class Lattice:
             0 if axis == skipped_axis else max(1, min(max(distances), size - 1))
             for axis, size in enumerate(inside.shape)
         )
-        self._padded = bordered(inside, reach)
-        self.size = self._padded.size
-        self.where = np.flatnonzero(self._padded).astype(np.uint32)
-        self._strides = np.array([prod(self._padded.shape[axis + 1 :]) for axis in range(inside.ndim)])
-        self._run_axis = max(axis for axis, far in enumerate(reach) if far)
+        if prod(2 * far + 1 for far in reach) > MAX_NEIGHBOURS:
+            raise LimitError(f"the setting distances reaches over more than {MAX_NEIGHBOURS} pixels")
         self.steps = _steps(reach, distances)  # to the neighbours at the chosen distances
         self._unit_steps = _steps(reach, (1,))
 
-    def offsets(self, steps: Steps) -> list[int]:
-        return list((steps @ self._strides).tolist())
+        # A skipped axis is laid out first, so that pixels side by side in memory are always neighbours.
+        order = sorted(range(inside.ndim), key=lambda axis: axis != skipped_axis)
+        padded = bordered(inside, reach)
+        laid_out = np.ascontiguousarray(padded.transpose(order))
+        places = np.arange(padded.size, dtype=np.uint32).reshape(laid_out.shape).transpose(np.argsort(order))
+        self._last_axis = order[-1]
+        self._strides = np.array(places.strides) // places.itemsize
+        self.occupied = laid_out.ravel()
+        self.where = places[padded]  # in raster order
 
     @cached_property
-    def neighbours(self) -> NDArray[np.int64]:
-        """The offsets of `steps`, both ways."""
-        return np.concatenate([self.steps, -self.steps]) @ self._strides
+    def offsets(self) -> Integers:
+        return self.steps @ self._strides
 
     @cached_property
-    def neighbour_counts(self) -> NDArray[np.uint32]:
-        return matrices.neighbour_sums(self._padded.ravel().astype(np.uint16), self.neighbours)
+    def neighbours(self) -> Integers:
+        return np.concatenate([self.offsets, -self.offsets])
 
     @cached_property
-    def lines(self) -> tuple[int, NDArray[np.int64]]:
-        """The offset along a line of pixels, and those across to each line that touches it."""
-        across = self._unit_steps[self._unit_steps[:, self._run_axis] == 0] @ self._strides
-        return int(self._strides[self._run_axis]), np.concatenate([across, -across])
+    def neighbour_counts(self) -> Counts:
+        return matrices.neighbour_sums(self.occupied.astype(np.uint16), self.neighbours)
+
+    @cached_property
+    def across(self) -> Integers:
+        """The offsets from a line of pixels to each line that touches it."""
+        forward = self._unit_steps[self._unit_steps[:, self._last_axis] == 0] @ self._strides
+        return np.concatenate([forward, -forward])
 
     @cached_property
     def run_steps(self) -> Steps:
         """PyRadiomics counts runs only in directions in which some line meets the region twice."""
-        flat = self._padded.ravel()
         kept = [
-            (flat[offset:] & flat[:-offset]).any() or self._meets_twice(step)
-            for step, offset in zip(self._unit_steps, self.offsets(self._unit_steps), strict=True)
+            np.count_nonzero(self.occupied[offset:] & self.occupied[:-offset]) > 0 or self._meets_twice(step)
+            for step, offset in zip(
+                self._unit_steps, (self._unit_steps @ self._strides).tolist(), strict=True
+            )
         ]
         return self._unit_steps[kept]
 
-    def _meets_twice(self, step: NDArray[np.int64]) -> bool:
+    @cached_property
+    def run_offsets(self) -> Integers:
+        return self.run_steps @ self._strides
+
+    def _meets_twice(self, step: Integers) -> bool:
         points = np.argwhere(self._inside)
         line_starts = points - points[:, [np.flatnonzero(step)[0]]] * step
         return len(np.unique(line_starts, axis=0)) < len(points)

@@ -1,22 +1,32 @@
 """A PyRadiomics parameter file, checked. Whatever the engine lacks is refused by name."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from thyrad.errors import InputError
-from thyrad.features.classes import CLASSES
+from thyrad.features.classes import CLASSES, INTENSITY_CLASSES
 from thyrad.features.filters import FILTERS
 from thyrad.features.settings import ImageSettings, Settings
 
 Model = TypeVar("Model", bound=ImageSettings)
-Selection = dict[str, dict[str, str]]  # feature class -> feature -> its full name
 
 _USE_REFERENCE = 'check the spelling, or use engine "pyradiomics"'
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The features that are wanted of one class on one image."""
+
+    feature_class: str
+    features: tuple[str, ...]
+    names: tuple[str, ...]  # in full
+    pick: Callable[[Sequence[float]], Sequence[float]]  # their values, from all of the class's
 
 
 @dataclass(frozen=True)
@@ -25,18 +35,21 @@ class Parameters:
     image_types: Mapping[str, ImageSettings]
     classes: Mapping[str, tuple[str, ...]]
     only: frozenset[str] | None
-    _selections: dict[str, Selection] = field(default_factory=dict)
+    _choices: dict[str, list[Choice]] = field(default_factory=dict)
 
-    def selection(self, image: str) -> Selection:
-        """What is wanted of one derived image, such as "wavelet-LH"."""
-        if image not in self._selections:
-            wanted = {name: self._wanted(image, name) for name in self.classes}
-            self._selections[image] = {name: features for name, features in wanted.items() if features}
-        return self._selections[image]
+    def choices(self, image: str) -> list[Choice]:
+        """The intensity and texture features that are wanted of one derived image, such as "wavelet-LH"."""
+        if image not in self._choices:
+            every = [self.choice(image, name) for name in self.classes if name in INTENSITY_CLASSES]
+            self._choices[image] = [choice for choice in every if choice.features]
+        return self._choices[image]
 
-    def _wanted(self, image: str, feature_class: str) -> dict[str, str]:
-        names = {feature: f"{image}_{feature_class}_{feature}" for feature in self.classes[feature_class]}
-        return {feature: name for feature, name in names.items() if self.only is None or name in self.only}
+    def choice(self, image: str, feature_class: str) -> Choice:
+        names = {name: f"{image}_{feature_class}_{name}" for name in self.classes.get(feature_class, ())}
+        wanted = {name: full for name, full in names.items() if self.only is None or full in self.only}
+        places = [CLASSES[feature_class].names.index(name) for name in wanted]
+        pick = itemgetter(*places) if len(places) > 1 else lambda values: [values[place] for place in places]
+        return Choice(feature_class, tuple(wanted), tuple(wanted.values()), pick)
 
 
 def parse(params: Mapping[str, Any], only: Collection[str] | None = None) -> Parameters:
@@ -102,13 +115,14 @@ def _validate(model: type[Model], values: Mapping[str, Any], what: str) -> Model
 
 
 def _features(feature_class: str, listed: object) -> tuple[str, ...]:
-    known = CLASSES[feature_class]
+    known = [name for name in CLASSES[feature_class].names if name]
     if not listed:
         # PyRadiomics' order is that of its methods, get<name>FeatureValue.
-        return tuple(sorted(known.standard, key=lambda name: name + "FeatureValue"))
+        current = set(known) - set(CLASSES[feature_class].deprecated)
+        return tuple(sorted(current, key=lambda name: name + "FeatureValue"))
     if not isinstance(listed, list):
         raise InputError(f"the feature class {feature_class} must be blank, or a list of features")
-    _refuse_unknown(f"{feature_class} feature", listed, known.standard + known.on_request)
+    _refuse_unknown(f"{feature_class} feature", listed, known)
     return tuple(listed)
 
 

@@ -98,7 +98,7 @@ def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]
     slab = _extent(mask.reshape(len(mask), -1).max(axis=1) >= label, label)
     region = (np.trunc(mask[slab]) if mask.dtype.kind == "f" else mask[slab]) == label
     box = _bounding_box(region, label)
-    return _shifted(box, [slab.start] + [0] * (mask.ndim - 1)), np.ascontiguousarray(region[box])
+    return _shifted(box, [slab.start] + [0] * (mask.ndim - 1)), region[box].copy()
 
 
 def _bounding_box(region: NDArray[np.bool_], label: int) -> Box:

@@ -13,6 +13,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+# A file may also give one by its place in this list, from 1.
 Interpolator = Literal[
     "sitkNearestNeighbor",
     "sitkLinear",

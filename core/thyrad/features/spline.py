@@ -12,11 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thyrad.features.kernel import Floats
-from thyrad.features.scan import Box
 
 _POLE = 3**0.5 - 2
 _REACH = 22  # samples; the influence of one further away is under 1e-12
-_TIE = 1e-8  # of the largest value: nearer than this, rounding could fall either way
 
 # A sample's part in the coefficients round it; and the same for each of the four that a point depends on.
 _PREFILTER = 3**0.5 * _POLE ** np.abs(np.arange(-_REACH, _REACH + 1))
@@ -25,9 +23,7 @@ _PREFILTERS = np.array([np.pad(_PREFILTER, (knot, 3 - knot)) for knot in range(4
 _BASIS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
-def resample(
-    pixels: NDArray[Any], positions: Sequence[Floats], box: Box, inside: NDArray[np.bool_]
-) -> NDArray[Any] | None:
+def resample(pixels: NDArray[Any], positions: Sequence[Floats]) -> NDArray[Any] | None:
     """The image at these continuous indices along each axis, in its own type, with 0 beyond its edge.
 
     None where only ITK's own rounding would give PyRadiomics' values.
@@ -40,17 +36,18 @@ def resample(
     for matrix in matrices:  # each product takes the first axis and leaves the new one last
         values = (values.reshape(len(values), -1).T @ matrix.T).reshape(*values.shape[1:], -1)
 
-    tie = _TIE * np.abs(values).max()
+    # How far ITK's values may lie from these. At the start of an axis, it cuts a series short.
+    tie = np.abs(values).max() * (1e-9 if any(line[0] < 6 for line in positions) else 2e-12)
     if not np.isfinite(tie):
         return None
     if pixels.dtype.kind == "f":
-        # On flat tissue, or on an old voxel, the spline returns a sample, which may lie on a bin's edge.
-        nearest = [
-            np.rint(line[side]).astype(int).clip(0, size - 1)
-            for (line, size), side in zip(lines, box, strict=True)
-        ]
-        tied = (np.abs(values[box] - pixels[np.ix_(*nearest)]) < tie) & inside
-        return None if tied.any() else values.astype(pixels.dtype)
+        # On flat tissue, or on old voxels, the spline returns its samples, and then noise breaks their ties.
+        # One or two such values in thousands are chance.
+        nearest = pixels[spans]
+        for axis, matrix in enumerate(matrices):
+            nearest = nearest.take(matrix.argmax(axis=1), axis)
+        ties = np.count_nonzero((np.abs(values - nearest) < tie) & (values != 0))
+        return None if ties > min(2, values.size // 1000) else values.astype(pixels.dtype)
     whole = np.rint(values)
     if ((np.abs(values - whole) < tie) & (whole != 0)).any():
         return None  # the cast truncates
@@ -59,7 +56,7 @@ def resample(
 
 
 def _weights(positions: Floats, size: int) -> tuple[slice, Floats]:
-    """The span of samples that matter, and their weights for each position. The image is mirrored at its ends."""
+    """The span of samples that matter, and their weights at each position. The image's ends are mirrors."""
     knots = np.floor(positions)
     weights = np.vander(positions - knots, 4, increasing=True) @ _BASIS @ _PREFILTERS
     weights[(positions < -0.5) | (positions >= size - 0.5)] = 0

@@ -1,32 +1,23 @@
-"""Making one set of features out of a matrix for each direction."""
+"""Merging the matrices of all directions into one, for the setting weightingNorm."""
 
-from collections.abc import Sequence
-from math import nan
+from collections.abc import Callable
 
 import numpy as np
 
 from thyrad.features.kernel import Floats
-from thyrad.features.lattice import Steps
-from thyrad.features.matrices import Cells
+from thyrad.features.matrices import Matrices
 from thyrad.features.settings import Norm
 
-
-def average(rows: Sequence[Sequence[float]], width: int) -> list[float]:
-    """Each feature's mean over the directions. NaN without any: no two pixels are neighbours."""
-    count = len(rows)
-    return [sum(column) / count for column in zip(*rows, strict=True)] if count else [nan] * width
+_ORDERS = {"manhattan": 1, "euclidean": 2, "infinity": np.inf}
 
 
-def lengths(steps: Steps, spacing: tuple[float, ...], norm: Norm) -> Floats:
-    order = {"euclidean": 2, "manhattan": 1, "infinity": np.inf}[norm]
-    found: Floats = np.linalg.norm(steps * spacing, order, axis=1)
-    return found
-
-
-def merged(matrices: Sequence[Cells], weights: Floats) -> list[Cells]:
-    """The weighted sum of the matrices, as the only one; or none, if it is empty."""
-    weighted = [cells * (1, 1, weight) for cells, weight in zip(matrices, weights, strict=True)]
-    cells = np.concatenate([np.empty((0, 3)), *weighted])
-    cells = cells[cells[:, 2] > 0]
-    places, index = np.unique(cells[:, :2], axis=0, return_inverse=True)
-    return [np.column_stack([places, np.bincount(index.ravel(), cells[:, 2])])] if len(cells) else []
+def merged(matrices: Matrices, steps_mm: Floats, norm: Norm, weight: Callable[[Floats], Floats]) -> Matrices:
+    """The sum of the matrices, each weighted by a function of the length of its step."""
+    cells, bounds = matrices
+    counts = cells[: bounds[-1], 2]
+    if norm != "no_weighting":
+        counts = counts * weight(np.linalg.norm(steps_mm, _ORDERS[norm], axis=1)).repeat(np.diff(bounds))
+    (kept,) = counts.nonzero()
+    places, index = np.unique(cells[kept, :2], axis=0, return_inverse=True)
+    summed = np.column_stack([places, np.bincount(index.ravel(), counts[kept])])
+    return np.ascontiguousarray(summed), np.array([0, len(places)])

@@ -1,33 +1,32 @@
 """First-order statistics of the region's values, and of their grey levels."""
 
 from collections.abc import Collection
-from math import nan, prod, sqrt
+from math import prod, sqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thyrad.features.kernel import Floats, entropy_term, kernel, summing_kernel
+from thyrad.features.matrices import Integers
+from thyrad.features.percentiles import percentiles
 from thyrad.features.sample import Sample
+
+_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
 NAMES = (
     "10Percentile", "90Percentile", "Energy", "Entropy", "InterquartileRange", "Kurtosis", "Maximum", "Mean",
     "MeanAbsoluteDeviation", "Median", "Minimum", "Range", "RobustMeanAbsoluteDeviation", "RootMeanSquared",
-    "Skewness", "TotalEnergy", "Uniformity", "Variance",
+    "Skewness", "StandardDeviation", "TotalEnergy", "Uniformity", "Variance",
 )  # fmt: skip
 
 
-def features(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
-    ordered, count = sample.ordered, len(sample.values)
-    minimum, p10, p25, median, p75, p90, maximum = (
-        _quantile(ordered, share) for share in (0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 1.0)
-    )
+def features(sample: Sample, _wanted: Collection[str]) -> list[float]:
+    values, count, minimum, maximum = sample.values, len(sample.values), sample.minimum, sample.maximum
+    p10, p25, median, p75, p90 = percentiles(values, minimum, maximum, _SHARES).tolist()
     # Numpy's sum, in raster order: a flat region's skewness and kurtosis come from how this mean is rounded.
-    mean = float(sample.values.sum()) / count
-    deviation, m2, m3, m4, energy = _moments(sample.values, mean, sample.settings.voxel_array_shift)
-    central = ordered[ordered.searchsorted(p10) : ordered.searchsorted(p90, "right")]
-    robust = _moments(central, central.sum() / len(central), 0.0)[0] if len(central) else nan
+    mean = float(np.add.reduce(values)) / count
+    deviation, m2, m3, m4, energy = _moments(values, mean, sample.settings.voxel_array_shift)
     entropy, uniformity = _disorder(sample.histogram, count)
-    return {
+    found = {
         "10Percentile": p10,
         "90Percentile": p90,
         "Energy": energy,
@@ -40,7 +39,7 @@ def features(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
         "Median": median,
         "Minimum": minimum,
         "Range": maximum - minimum,
-        "RobustMeanAbsoluteDeviation": robust,
+        "RobustMeanAbsoluteDeviation": _deviation_between(values, p10, p90),
         "RootMeanSquared": sqrt(energy / count),
         "Skewness": m3 / m2**1.5 if m2 else 0.0,
         "StandardDeviation": sqrt(m2),
@@ -48,15 +47,7 @@ def features(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
         "Uniformity": uniformity,
         "Variance": m2,
     }
-
-
-@kernel
-def _quantile(ordered: Floats, share: float) -> float:
-    """Linear interpolation, from the nearer of the two values, as numpy's."""
-    position = (len(ordered) - 1) * share
-    rank = int(position)
-    below, above, part = ordered[rank], ordered[min(rank + 1, len(ordered) - 1)], position - rank
-    return float(below + (above - below) * part if part < 0.5 else above - (above - below) * (1 - part))
+    return list(map(found.__getitem__, NAMES))
 
 
 @summing_kernel
@@ -75,8 +66,22 @@ def _moments(values: Floats, mean: float, shift: float) -> tuple[float, float, f
     return absolute / count, second / count, third / count, fourth / count, energy
 
 
+@summing_kernel
+def _deviation_between(values: Floats, low: float, high: float) -> float:
+    """The mean absolute deviation of the values from `low` to `high`."""
+    count = total = absolute = 0.0
+    for k in range(len(values)):
+        within = np.float64((low <= values[k]) & (values[k] <= high))
+        count += within
+        total += within * values[k]
+    mean = total / count
+    for k in range(len(values)):
+        absolute += np.float64((low <= values[k]) & (values[k] <= high)) * abs(values[k] - mean)
+    return float(absolute / count)
+
+
 @kernel
-def _disorder(histogram: NDArray[np.int64], count: int) -> tuple[float, float]:
+def _disorder(histogram: Integers, count: int) -> tuple[float, float]:
     entropy = uniformity = 0.0
     for pixels in histogram:
         entropy += entropy_term(pixels / count)

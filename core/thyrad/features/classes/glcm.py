@@ -1,17 +1,17 @@
 """Features of the grey level co-occurrence matrix (Haralick, Shanmugam and Dinstein, 1973)."""
 
-from collections.abc import Collection, Sequence
-from math import e, exp, nan, sqrt
+from collections.abc import Collection
+from math import e, exp, inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thyrad.features import matrices
 from thyrad.features.classes import directions
 from thyrad.features.kernel import EPSILON, Floats, entropy_term, kernel
-from thyrad.features.matrices import Cells
+from thyrad.features.matrices import Cells, Integers
 from thyrad.features.sample import Sample
+from thyrad.features.singular import mean_second_singular_value
 
 # Below this Imc2, a direction's mutual information is so small that rounding shows in it.
 _FAINT_IMC2 = 0.01
@@ -44,37 +44,40 @@ class Glcm(NamedTuple):
 
 
 NAMES = (*Glcm._fields, "MCC")
+_COUNT = len(Glcm._fields)
 
 
-def features(sample: Sample, wanted: Collection[str]) -> dict[str, float]:
-    by_direction = _matrices(sample)
-    rows = [_formulas(cells, sample.top_level) for cells in by_direction]
-    found = dict(zip(Glcm._fields, directions.average(rows, len(Glcm._fields)), strict=True))
-    (present,) = sample.histogram.nonzero()
-    if len(present) == 1:
-        return found | {"MCC": 1.0}
-    if any(row.Imc2 < _FAINT_IMC2 for row in rows):
-        found["Imc1"], found["Imc2"] = _faint_information(_probabilities(by_direction, present))
-    if "MCC" in wanted:
-        found["MCC"] = _maximal_correlation(_probabilities(by_direction, present)) if rows else nan
-    return found
+def features(sample: Sample, wanted: Collection[str]) -> list[float]:
+    lattice, settings, present = sample.lattice, sample.settings, sample.present_levels
+    glcm = matrices.cooccurrences(
+        sample.levels, lattice.where, lattice.offsets, settings.symmetrical_glcm, sample.top_level
+    )
+    if norm := settings.weighting_norm:
+        glcm = directions.merged(glcm, lattice.steps * lattice.spacing, norm, lambda mm: np.exp(-(mm**2)))
+    means, least_imc2 = _average(*glcm, sample.top_level)
+    found, is_faint = means.tolist(), least_imc2 < _FAINT_IMC2
+    if len(present) == 1 or not (is_faint or "MCC" in wanted):
+        return [*found, 1.0 if len(present) == 1 else nan]
+    p, scaled = _in_full(*glcm, present)
+    if is_faint:
+        found[NAMES.index("Imc1")], found[NAMES.index("Imc2")] = _faint_information(p)
+    return [*found, _maximal_correlation(scaled, settings.symmetrical_glcm)]
 
 
-def _matrices(sample: Sample) -> list[Cells]:
-    lattice, settings, width = sample.lattice, sample.settings, sample.top_level + 1
-    tally = np.zeros(width * width, np.uint32)
-    found = [
-        matrices.cooccurrences(sample.levels, lattice.where, offset, settings.symmetrical_glcm, tally, width)
-        for offset in lattice.offsets(lattice.steps)
-    ]
-    match settings.weighting_norm:
-        case None:
-            return [cells for cells in found if len(cells)]
-        case "no_weighting":
-            return directions.merged(found, np.ones(len(found)))
-        case norm:
-            lengths = directions.lengths(lattice.steps, lattice.spacing, norm)
-            return directions.merged(found, np.exp(-(lengths**2)))
+@kernel
+def _average(cells: Cells, bounds: Integers, top_level: int) -> tuple[Floats, float]:
+    """Each feature's mean over the directions that have any pair of pixels; and the least Imc2 of these."""
+    means, used, least_imc2 = np.zeros(_COUNT), 0.0, inf
+    for direction in range(len(bounds) - 1):
+        if bounds[direction] < bounds[direction + 1]:
+            found = _formulas(cells[bounds[direction] : bounds[direction + 1]], top_level)
+            for k in range(_COUNT):
+                means[k] += found[k]
+            used += 1
+            least_imc2 = min(least_imc2, found.Imc2)
+    for k in range(_COUNT):
+        means[k] /= used
+    return means, least_imc2
 
 
 @kernel
@@ -163,36 +166,34 @@ def _formulas(cells: Cells, top_level: int) -> Glcm:
     )
 
 
-def _probabilities(by_direction: Sequence[Cells], present: NDArray[np.intp]) -> Floats:
-    """The matrices in full, as (direction, i, j), over the levels that occur."""
-    rank = np.zeros(present[-1] + 1, np.int64)
-    rank[present] = np.arange(len(present))
-    full = np.zeros((len(by_direction), len(present), len(present)))
-    for cells, matrix in zip(by_direction, full, strict=True):
-        _spread_out(cells, rank, matrix)
-    return full
-
-
 @kernel
-def _spread_out(cells: Cells, rank: NDArray[np.int64], matrix: Floats) -> None:
-    total = 0.0
-    for c in range(len(cells)):
-        total += cells[c, 2]
-    for c in range(len(cells)):
-        matrix[rank[int(cells[c, 0])], rank[int(cells[c, 1])]] = cells[c, 2] / total
+def _in_full(cells: Cells, bounds: Integers, present: Integers) -> tuple[Floats, Floats]:
+    """p(i, j) and p(i, j) / sqrt(px(i) py(j)), as (direction, i, j), over the levels that occur."""
+    size, rank = len(present), np.zeros(present[-1] + 1, np.int64)
+    for k in range(size):
+        rank[present[k]] = k
+    p, scaled = np.zeros((len(bounds) - 1, size, size)), np.zeros((len(bounds) - 1, size, size))
+    used = 0
+    for direction in range(len(bounds) - 1):
+        own = cells[bounds[direction] : bounds[direction + 1]]
+        of_i, of_j, total = np.zeros(size), np.zeros(size), 0.0
+        for c in range(len(own)):
+            of_i[rank[int(own[c, 0])]] += own[c, 2]
+            of_j[rank[int(own[c, 1])]] += own[c, 2]
+            total += own[c, 2]
+        for c in range(len(own)):
+            i, j = rank[int(own[c, 0])], rank[int(own[c, 1])]
+            p[used, i, j] = own[c, 2] / total
+            scaled[used, i, j] = p[used, i, j] / sqrt((of_i[i] / total) * (of_j[j] / total) + EPSILON)
+        used += len(own) > 0
+    return p[:used], scaled[:used]
 
 
-def _independent(p: Floats) -> Floats:
-    """What the probabilities would be if i and j were independent."""
-    product: Floats = p.sum(axis=2, keepdims=True) * p.sum(axis=1, keepdims=True)
-    return product
-
-
-def _maximal_correlation(p: Floats) -> float:
-    """The root of the second eigenvalue of Haralick's Q, which is similar to this symmetric product."""
-    scaled = p / np.sqrt(_independent(p) + EPSILON)
-    second = np.linalg.eigvalsh(scaled @ scaled.mT)[:, -2]
-    return float(np.sqrt(np.maximum(second, 0)).sum()) / len(p)
+def _maximal_correlation(scaled: Floats, symmetric: bool) -> float:
+    """The root of the second eigenvalue of Haralick's Q is the second singular value of `scaled`."""
+    if symmetric or not len(scaled):
+        return mean_second_singular_value(scaled)
+    return float(np.linalg.svdvals(scaled)[:, 1].mean())
 
 
 def _faint_information(p: Floats) -> tuple[float, float]:
@@ -202,7 +203,8 @@ def _faint_information(p: Floats) -> tuple[float, float]:
         terms = (weights * np.log2(of + EPSILON)).reshape(len(p), -1)
         return -terms.cumsum(axis=1)[:, -1]
 
-    of_i, of_j, product = p.sum(axis=2), p.sum(axis=1), _independent(p)
+    of_i, of_j = p.sum(axis=2), p.sum(axis=1)
+    product = of_i[:, :, None] * of_j[:, None, :]
     hxy, hxy1, hxy2 = cross_entropy(p, p), cross_entropy(p, product), cross_entropy(product, product)
     imc1 = (hxy - hxy1) / np.maximum(cross_entropy(of_i, of_i), cross_entropy(of_j, of_j))
     squares = 1 - e ** (-2 * (hxy2 - hxy))

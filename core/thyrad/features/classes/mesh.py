@@ -74,7 +74,7 @@ def _cases(region: Region, corners: Sequence[tuple[int, ...]]) -> NDArray[np.uin
 
 @cache
 def _triangle_tables() -> tuple[Floats, Floats, Floats]:
-    """By case, in a unit cube: each triangle's normal, their sum by axis, and six times their cones' volume."""
+    """By case, in a unit cube: the triangles' normals, their sum by axis, and 6 times their cones' volume."""
     midpoints = np.array(_CUBE)[np.array(_CUBE_EDGES)].mean(axis=1)
     triangles = np.zeros((256, 5, 3, 3))
     for case, edges in enumerate(_TRIANGLES.split()):

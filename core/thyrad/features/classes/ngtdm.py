@@ -1,35 +1,26 @@
 """Features of the neighbouring grey tone difference matrix (Amadasun and King, 1989)."""
 
 from collections.abc import Collection
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from thyrad.features import matrices
 from thyrad.features.kernel import Floats, kernel
+from thyrad.features.matrices import Integers
 from thyrad.features.sample import Sample
 
-
-class Ngtdm(NamedTuple):
-    Busyness: float
-    Coarseness: float
-    Complexity: float
-    Contrast: float
-    Strength: float
+NAMES = ("Busyness", "Coarseness", "Complexity", "Contrast", "Strength")
 
 
-def features(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+def features(sample: Sample, _wanted: Collection[str]) -> tuple[float, ...]:
     lattice = sample.lattice
     differences = matrices.tone_differences(
         sample.levels, lattice.where, lattice.neighbours, lattice.neighbour_counts, sample.top_level
     )
     count = len(sample.values)
-    return _formulas(sample.histogram.nonzero()[0], sample.histogram / count, differences, count)._asdict()
+    return _formulas(sample.present_levels, sample.histogram / count, differences, count)
 
 
 @kernel
-def _formulas(present: NDArray[np.intp], p: Floats, s: Floats, count: int) -> Ngtdm:
+def _formulas(present: Integers, p: Floats, s: Floats, count: int) -> tuple[float, ...]:
     """`p` is each level's share of the pixels, and `s` its summed difference from their neighbours."""
     difference = weighted_difference = contrast = busyness = complexity = strength = 0.0
     for i in present:
@@ -41,10 +32,8 @@ def _formulas(present: NDArray[np.intp], p: Floats, s: Floats, count: int) -> Ng
             complexity += abs(i - j) * (p[i] * s[i] + p[j] * s[j]) / (p[i] + p[j])
             strength += (p[i] + p[j]) * (i - j) * (i - j)
     pairs = len(present) * (len(present) - 1)
-    return Ngtdm(
-        Busyness=weighted_difference / busyness if busyness else 0.0,
-        Coarseness=1 / weighted_difference if weighted_difference else 1e6,
-        Complexity=complexity / count,
-        Contrast=contrast / pairs * difference / count if pairs else 0.0,
-        Strength=strength / difference if difference else 0.0,
-    )
+    busyness = weighted_difference / busyness if busyness else 0.0
+    coarseness = 1 / weighted_difference if weighted_difference else 1e6
+    contrast = contrast / pairs * difference / count if pairs else 0.0
+    strength = strength / difference if difference else 0.0
+    return busyness, coarseness, complexity / count, contrast, strength

@@ -4,15 +4,15 @@ Each counts things of a grey level and a size, so all three share Galloway's (19
 additions, under different names.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from thyrad.features import matrices
 from thyrad.features.classes import directions
-from thyrad.features.kernel import entropy_term, kernel
-from thyrad.features.matrices import Cells
+from thyrad.features.kernel import Floats, entropy_term, kernel
+from thyrad.features.matrices import Cells, Integers
 from thyrad.features.sample import Sample
 
 
@@ -62,43 +62,45 @@ _NAMES = {
 }
 # fmt: on
 
-# From each feature's name to its place in Formulas.
-GLRLM, GLSZM, GLDM = (
-    {name: place for place, formula in enumerate(Formulas._fields) if (name := _NAMES[formula][family])}
-    for family in range(3)
-)
+# Each family's name for every formula, in order; None where it has no use for one.
+GLRLM, GLSZM, GLDM = zip(*(_NAMES[formula] for formula in Formulas._fields), strict=True)
+_COUNT = len(Formulas._fields)
 
 
-def glrlm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
-    lattice, norm = sample.lattice, sample.settings.weighting_norm
-    found = [
-        matrices.runs(sample.levels, lattice.where, offset, sample.top_level, lattice.longest_run)
-        for offset in lattice.offsets(lattice.run_steps)
-    ]
-    if norm == "no_weighting":
-        found = directions.merged(found, np.ones(len(found)))
-    elif norm:
-        found = directions.merged(found, directions.lengths(lattice.run_steps, lattice.spacing, norm))
-    return _named(GLRLM, directions.average([_formulas(cells) for cells in found], len(Formulas._fields)))
-
-
-def glszm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+def glrlm(sample: Sample, _wanted: Collection[str]) -> list[float]:
     lattice = sample.lattice
-    return _named(
-        GLSZM, _formulas(matrices.zones(sample.levels, lattice.where, *lattice.lines, sample.top_level))
+    runs = matrices.runs(
+        sample.levels, lattice.where, lattice.run_offsets, lattice.longest_run, sample.top_level
     )
+    if norm := sample.settings.weighting_norm:
+        runs = directions.merged(runs, lattice.run_steps * lattice.spacing, norm, lambda mm: mm)
+    return list(_average(*runs).tolist())
 
 
-def gldm(sample: Sample, _wanted: Collection[str]) -> dict[str, float]:
+def glszm(sample: Sample, _wanted: Collection[str]) -> list[float]:
+    zones = matrices.zones(sample.levels, sample.lattice.across, sample.top_level)
+    return list(_average(*zones).tolist())
+
+
+def gldm(sample: Sample, _wanted: Collection[str]) -> list[float]:
     lattice, tolerance = sample.lattice, min(sample.settings.gldm_a, sample.top_level)
-    cells = matrices.dependences(
+    dependences = matrices.dependences(
         sample.levels, lattice.where, lattice.neighbours, tolerance, sample.top_level
     )
-    return _named(GLDM, _formulas(cells))
+    return list(_average(*dependences).tolist())
 
 
-def _named(places: Mapping[str, int], values: Sequence[float]) -> dict[str, float]:
-    return {name: values[place] for name, place in places.items()}
+@kernel
+def _average(cells: Cells, bounds: Integers) -> Floats:
+    """Each formula's mean over the directions."""
+    means = np.zeros(_COUNT)
+    for direction in range(len(bounds) - 1):
+        found = _formulas(cells[bounds[direction] : bounds[direction + 1]])
+        for k in range(_COUNT):
+            means[k] += found[k]
+    for k in range(_COUNT):
+        means[k] /= len(bounds) - 1
+    return means
 
 
 @kernel

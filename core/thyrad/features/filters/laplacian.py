@@ -1,7 +1,6 @@
 """The Laplacian of Gaussian, by Deriche's recursive filters (INRIA report 1893, 1993), as ITK has it.
 
-A recursive filter feels the whole of each line, so no margin is cut. Time is saved instead by running many
-lines at once, and by keeping only the region's span of each line for the next pass. Sums are in double
+Many lines run at once, and each pass keeps only the region's span of them for the next. Sums are in double
 precision and every pass is stored in single, with the terms grouped as in ITK, so that both round alike.
 """
 
@@ -25,6 +24,7 @@ _DAMPINGS = (-1.3932, -1.3732)
 _GAUSSIAN = ((1.3530, 1.8151), (-0.3531, 0.0902))
 _SECOND_DERIVATIVE = ((-1.3563, 5.2318), (0.3446, -2.2355))
 
+_MARGIN_SIGMAS = 22  # a pixel further away has an influence under 1e-13
 _LINES = 256  # filtered at a time, to stay in the processor's first cache
 
 
@@ -38,7 +38,16 @@ def apply(scan: Scan, settings: ImageSettings, wanted: Sequence[str]) -> Iterato
         sigma = scales(settings, scan.pixels.ndim)[name]
         sizes = zip(scan.pixels.shape, scan.spacing, strict=True)
         if all(size >= max(4, ceil(sigma / step) + 1) for size, step in sizes):
-            yield name, _laplacian(scan, sigma)[scan.inside]
+            yield name, _nearby_laplacian(scan, sigma)
+
+
+def _nearby_laplacian(scan: Scan, sigma: float) -> Singles:
+    near = scan.cropped(ceil(_MARGIN_SIGMAS * sigma / min(scan.spacing)))
+    values = _laplacian(near, sigma)
+    # Deep in flat tissue the response is rounding noise, and that depends on the whole of each line.
+    if near.pixels.size < scan.pixels.size and np.abs(values).min() < 1e-9 * scan.peak:
+        return _laplacian(scan, sigma)
+    return values
 
 
 def _laplacian(scan: Scan, sigma: float) -> Singles:
@@ -52,7 +61,7 @@ def _laplacian(scan: Scan, sigma: float) -> Singles:
                 smoothing = _recursions(sigma, scan.spacing[other], derivative=False)
                 part = _filtered(part, other, scan.box[other], smoothing)
         total = (total + part * np.float64(1 / (step * step))).astype(np.float32)
-    return total
+    return total[scan.inside]
 
 
 def _filtered(pixels: NDArray[Any], axis: int, span: slice, recursions: Floats) -> Singles:

@@ -40,7 +40,7 @@ def binary_patterns(scan: Scan, settings: ImageSettings) -> NDArray[Any]:
 def _surroundings(
     pixels: NDArray[Any], box: Box, margins: tuple[int, ...]
 ) -> tuple[Floats, list[tuple[int, int]]]:
-    """The box with its margins, and how much of these lies beyond the image, before and after on each axis."""
+    """The box with its margins, and how far these overhang the image, before and after on each axis."""
     spans = [(side.start - margin, side.stop + margin) for side, margin in zip(box, margins, strict=True)]
     beyond = [
         (max(-low, 0), max(high - size, 0)) for (low, high), size in zip(spans, pixels.shape, strict=True)
