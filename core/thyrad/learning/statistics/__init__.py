@@ -34,6 +34,7 @@ from thyrad.learning.statistics.roc import (
 from thyrad.learning.statistics.usefulness import (
     RepeatFna,
     idi,
+    mcnemar,
     net_benefit,
     nri,
     repeat_fna,
@@ -65,6 +66,7 @@ __all__ = [
     "icc",
     "idi",
     "macro_auc",
+    "mcnemar",
     "net_benefit",
     "nri",
     "one_against_rest",

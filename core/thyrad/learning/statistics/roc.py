@@ -42,6 +42,11 @@ def auc_interval(truth: ArrayLike, score: ArrayLike) -> Estimate:
     positives, negatives = _placements(truth, score)
     if not positives.size:
         return Estimate(math.nan)
+    if positives.mean() in (0, 1):
+        # DeLong's variance is zero without overlap, however few the nodules. Each of so many disjoint
+        # pairs was ranked the same way, which gives an exact binomial bound instead.
+        bound = 0.025 ** (1 / min(positives.size, negatives.size))
+        return Estimate(1.0, bound, 1.0) if positives.mean() else Estimate(0.0, 0.0, 1 - bound)
     return Estimate.normal(positives.mean(), _error(positives, negatives), within=(0, 1))
 
 

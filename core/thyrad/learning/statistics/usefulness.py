@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 from thyrad.learning.statistics.diagnosis import Counts
 from thyrad.learning.statistics.estimates import Difference, Estimate, paired, proportion
@@ -52,6 +53,12 @@ def repeat_fna(indeterminate: ArrayLike, foreseen: ArrayLike) -> RepeatFna:
     """`indeterminate`: the cytology was Bethesda I, III or IV. `foreseen`: the model predicted so."""
     counts = Counts.of(indeterminate, foreseen)
     return RepeatFna(counts.tp + counts.fn, counts.fn, counts.fp)
+
+
+def mcnemar(first: ArrayLike, second: ArrayLike) -> float:
+    """The exact p of two rules saying yes equally often, on the same nodules."""
+    counts = Counts.of(first, second)
+    return float(stats.binomtest(counts.fn, counts.fn + counts.fp).pvalue) if counts.fn + counts.fp else 1.0
 
 
 def _gap(truth: ArrayLike, change: ArrayLike, ddof: int) -> Difference:

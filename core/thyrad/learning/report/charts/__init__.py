@@ -1,0 +1,1 @@
+"""The report's figures: plain arrays in, an SVG data URL out."""

@@ -1,0 +1,1 @@
+"""Each module yields one section's tables, figures and paragraphs."""
