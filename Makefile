@@ -13,6 +13,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PIP) --editable '.[train,postgres,dev]'
 	if command -v cc >/dev/null && $(PIP) --editable '.[pyradiomics]'; then :; \
 	else echo "PyRadiomics was left out: it needs a C compiler and Python's headers."; fi
+	$(BIN)/python -m compileall -q core dicom_sr plugins service
 	touch $@
 
 demo: install

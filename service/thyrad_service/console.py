@@ -60,7 +60,8 @@ def _results(nodule: AssessedNodule) -> Table:
 
 
 def _scored(result: Scored) -> Text:
-    parts = [result.category.value.code.meaning] if result.category else []
+    category = result.category
+    parts = [f"{category.concept.meaning}: {category.value.code.meaning}"] if category else []
     if chances := result.probabilities:
         line = ", ".join(f"{outcome.key} {percent(p)}" for outcome, p in chances.values.items())
         parts.append(line + (f" at {percent(chances.prevalence)} prevalence" if chances.prevalence else ""))

@@ -41,6 +41,7 @@ def load_study(
     edits: Edits = Edits(),
     options: Options = Options(),
     all_segments: bool = False,
+    whole_series: bool = False,
 ) -> Study:
     """Read one study's images, regions and reports. What cannot be used is listed in `Study.skipped`."""
     reports, skipped = _read_reports(instances)
@@ -50,6 +51,7 @@ def load_study(
         nodule_ids=edits.nodule_ids,
         view_kinds=edits.view_kinds,
         all_segments=all_segments,
+        whole_series=whole_series,
     )
     facts: list[Fact] = []
     for report in reports:
