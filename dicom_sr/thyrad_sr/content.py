@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeVar
 
+import numpy as np
+
 from thyrad.codes import Code
 from thyrad.views import InstanceRef
 from thyrad_sr.encoding import PRIVATE_CREATOR, Attributes, code_sequence
@@ -30,7 +32,7 @@ class Relation(StrEnum):
 class Number:
     printed: str
     unit: Code
-    exact: float = field(repr=False)
+    exact: float
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,6 @@ class Graphic:
 
 @dataclass(frozen=True)
 class Item:
-    """A content item. Its `repr` holds all that a reader of the report is told, and nothing else."""
-
     relation: str
     value_type: str
     concept: Code | None
@@ -59,7 +59,7 @@ class Item:
     observed: dt.datetime | None = None
     template: str | None = None
     # What only a program needs, such as the JSON key of a score. It goes in a private attribute.
-    aside: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    aside: Mapping[str, Any] = field(default_factory=dict)
 
     def named(self, concept: Code) -> list["Item"]:
         return [child for child in self.children if child.concept == concept]
@@ -103,6 +103,21 @@ def numeric(relation: Relation, concept: Code, value: Number, *children: Item, *
 def number(value: float, unit: Code, digits: int = 4) -> Number:
     rounded = float(f"{value:.{digits}g}")
     return Number(f"{rounded:.9g}", unit, float(value))
+
+
+def as_printed(item: Item) -> Iterator[str]:
+    """All that a reader of the item is told: not the unprinted digits, nor what is set aside."""
+    for each in item.walk():
+        match each.value:
+            case Number(printed, unit):
+                value = f"{printed} {unit.value}"
+            case Code(code, _, meaning):
+                value = f"{code} {meaning}"
+            case Graphic(_, points):
+                value = np.array(points, "<f4").tobytes().hex()
+            case other:
+                value = str(other)
+        yield f"{each.concept and each.concept.meaning} {len(each.children)} {each.observed} {value}"
 
 
 def attributes(item: Item) -> Attributes:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime as dt
+import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import cast
@@ -72,6 +73,7 @@ _UNITS = {
     "1": ("", 1), "{ratio}": ("", 1), "a": ("years", 1), "mo": ("years", 1 / 12), "wk": ("years", 7 / 365.25),
     "d": ("years", 1 / 365.25), "m": ("mm", 1000), "um": ("mm", 0.001), "Pa": ("kPa", 0.001),
 }  # fmt: skip
+_OHIF_UNIT = re.compile(r"\[arb'U\]\{([cm]m) US Region\}")  # a length by the scanner's calibration
 
 
 def fact_containers(facts: Facts) -> Iterator[Item]:
@@ -109,7 +111,8 @@ def read_value(name: str, item: Item) -> Value:
 
 
 def read_number(name: str, amount: Number) -> Value:
-    unit, factor = _UNITS.get(amount.unit.value, (amount.unit.value, 1))
+    given = _OHIF_UNIT.sub(r"\1", amount.unit.value)
+    unit, factor = _UNITS.get(given, (given, 1))
     if not unit and FIELDS[name].unit and name not in ANALYTES:
         raise InputError(f"{amount.printed} has no unit")  # dcmjs writes pixels so
     return parse(name, f"{amount.exact * factor:.10g}", unit)

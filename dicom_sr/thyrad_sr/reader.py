@@ -63,7 +63,7 @@ def read_view(group: Item) -> ViewSummary:
         kind=ViewKind(group.values(c.IMAGE_MODE, Code)[0].value),
         image=image.instance,
         frame=image.frame,
-        outline=tuple((round(x, 3), round(y, 3)) for x, y in region.value.points),
+        outline=tuple((x, y) for x, y in region.value.points),
         form=Form(group.aside.get("form", Form.OUTLINE)),
         plane=group.choice(c.IMAGE_VIEW, c.PLANES),
         segmentation=source.instance if source else None,

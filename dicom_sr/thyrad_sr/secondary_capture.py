@@ -90,7 +90,7 @@ def draw_key_image(nodule: AssessedNodule, view: ViewSummary, picture: NDArray[n
 
 
 def _summary(nodule: AssessedNodule) -> Iterator[tuple[str, _Style]]:
-    yield heading(nodule), _Style(19, _WHITE)
+    yield heading(nodule), _Style(18, _WHITE)
     yield headline(nodule.action), _Style(26, _YELLOW)
     yield nodule.action.text, _Style(16, _WHITE)
     yield from ((f"Second opinion. {words}", _Style(16, _WHITE)) for words in nodule.action.second_opinions)

@@ -49,7 +49,8 @@ def stated(items: list[Item], *, patient: bool) -> tuple[dict[str, Value], list[
             values = _latest([read_value(name, item) for item in given])
             facts[name] = _REPEATED[name](values) if name in _REPEATED else agreed(name, values)
         except InputError as error:
-            problems.append(f"{FIELDS[name].title}: {error}")
+            title = FIELDS[name].title
+            problems.append(str(error) if str(error).startswith(title) else f"{title}: {error}")
     return facts, problems
 
 

@@ -1,5 +1,6 @@
 """A report in words: for dictation, for the key image, and for the SR's own text."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from thyrad.assessment import Action, Algorithm, AssessedNodule, Assessment
@@ -9,6 +10,7 @@ from thyrad.measurements import Quantity
 from thyrad.results import BENIGN, MALIGNANT, Driver, NotScored, Origin, Probabilities, Scored
 from thyrad.views import ViewKind
 from thyrad.wording import percent
+from thyrad_sr.content import number
 
 RESEARCH_USE = "For research use only. Not a medical device. No physician has verified this report."
 
@@ -88,13 +90,15 @@ def _descriptor(name: str, value: str | frozenset[str]) -> str:
 
 
 def _scored_line(algorithm: Algorithm, result: Scored) -> str:
-    parts = [result.category.value.code.meaning] if result.category else []
+    # A category always goes with its concept: "papillary carcinoma" alone would read as a diagnosis.
+    category = result.category
+    parts = [f"{category.concept.meaning}: {category.value.code.meaning}"] if category else []
     parts += [_chances(result.probabilities)] if result.probabilities else []
     for score in result.scores:
-        unit = "" if score.unit.value == "1" else f" {score.unit.meaning}"
-        parts.append(f"{score.concept.meaning} {score.value:.4g}{unit}")
+        unit = re.sub(r"\{.*?\}|^1$", "", score.unit.value)  # UCUM's annotations, and its "no unit"
+        parts.append(f"{score.concept.meaning}: {number(score.value, score.unit, 3).printed} {unit}".strip())
     sentences = [f"{'; '.join(parts)}." if parts else None, result.out_of_range, *result.notes]
-    return " ".join([f"{algorithm.title} ({result.origin}):", *filter(None, sentences)])
+    return " ".join([f"{algorithm.title} ({result.origin}).", *filter(None, sentences)])
 
 
 def _chances(chances: Probabilities) -> str:
@@ -105,4 +109,4 @@ def _chances(chances: Probabilities) -> str:
         words = "; ".join(f"{outcome.code.meaning} {percent(chance)}" for outcome, chance in ranked)
     if chances.prevalence is not None:
         words += f", at {percent(chances.prevalence)} prevalence"
-    return f"a forecast, not a test result. {words}" if chances.forecast else words
+    return f"A forecast, not a test result: {words}" if chances.forecast else words

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import hashlib
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,7 +19,18 @@ from thyrad.study import SkipKind
 from thyrad.views import InstanceRef, ViewSummary
 from thyrad_sr import concepts as c
 from thyrad_sr.action_items import action_item
-from thyrad_sr.content import Graphic, Item, Reference, Relation, attributes, coded, container, numeric, text
+from thyrad_sr.content import (
+    Graphic,
+    Item,
+    Reference,
+    Relation,
+    as_printed,
+    attributes,
+    coded,
+    container,
+    numeric,
+    text,
+)
 from thyrad_sr.encoding import Attributes, encode_file
 from thyrad_sr.fact_items import fact_containers
 from thyrad_sr.header import MODEL_NAME, Uids, new_object, patient_and_study, sop_reference
@@ -82,7 +94,8 @@ def write_report(
 def report_digest(assessment: Assessment, source_header: Dataset | None = None) -> str:
     """Equal for two reports that print the same, and, given the header, for the same patient and study."""
     subject = patient_and_study(source_header) if source_header else None
-    return hashlib.sha256(ascii((subject, _content(assessment, features=False))).encode()).hexdigest()
+    said = [subject, *as_printed(_content(assessment, features=False))]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
 def _by_series(study_uid: str, instances: Iterable[InstanceRef]) -> list[Attributes]:
@@ -167,7 +180,7 @@ def _region(view: ViewSummary) -> Iterator[Item]:
         yield coded(Relation.CONTAINS, c.IMAGE_VIEW, c.PLANES[view.plane])
     yield from (text(Relation.CONTAINS, c.COMMENT, note) for note in view.notes)
     kept = view.outline[: -1 : math.ceil(len(view.outline) / _MOST_POINTS)] + view.outline[:1]
-    outline = Graphic("POLYLINE", tuple((round(float(x), 3), round(float(y), 3)) for x, y in kept))
+    outline = Graphic("POLYLINE", kept)
     image = Item(Relation.SELECTED_FROM, "IMAGE", c.ORIGINAL_SOURCE, Reference(view.image, view.frame))
     yield Item(Relation.CONTAINS, "SCOORD", c.IMAGE_REGION, outline, (image,))
     if source := view.segmentation:

@@ -5,6 +5,7 @@ import io
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import highdicom as hd
 import numpy as np
@@ -191,6 +192,19 @@ def test_an_ohif_rectangle_is_one_box_under_the_users_label():
         None,
         (),
     )
+
+
+@pytest.mark.filterwarnings("ignore:The value length")
+def test_what_ohif_saves_on_ultrasound_is_read():
+    found = read_annotations(pydicom.dcmread(Path(__file__).with_name("ohif-3.13-on-a-phantom.dcm")))
+    assert [(drawing.label, drawing.form) for drawing in found.drawings] == [
+        ("Nodule 1", Form.BOX),
+        ("", Form.ELLIPSE),
+        ("Nodule 3", Form.ELLIPSE),
+        ("Nodule 4", Form.OUTLINE),
+    ]
+    assert [(f.nodule, f.name, round(f.value, 2)) for f in found.facts] == [("Nodule 5", "size_mm", 2.14)]
+    assert not found.skipped
 
 
 def test_an_open_freehand_line_is_no_region():

@@ -242,10 +242,11 @@ def test_the_digest_changes_with_the_patient():
 def test_the_text_for_dictation_gives_each_number_its_origin():
     lines = report_text(MIXED).splitlines()
     assert lines[0] == "Nodule 1: left lobe, 16.2 mm."
+    assert lines[2] == "A guideline (published). TI-RADS assessment: TR4; Points: 4."
     assert lines[3].startswith(
-        "A texture model (public-data): 31% probability of malignancy, at 10% prevalence."
+        "A texture model (public-data). 31% probability of malignancy, at 10% prevalence."
     )
-    assert "a forecast, not a test result" in lines[4]
+    assert "A forecast, not a test result" in lines[4]
     assert "Recommendation: FNA (provisional). TR4 and at least 16.2 mm." in lines
     assert "Not used: Nodule 4: Its image has not come." in lines
     assert lines[-1].startswith("For research use")

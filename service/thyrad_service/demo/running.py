@@ -18,6 +18,7 @@ from sqlalchemy import select
 
 from thyrad.assessment import Assessment
 from thyrad.errors import InputError
+from thyrad_service.associations import keep_responses
 from thyrad_service.readiness import problems
 from thyrad_service.settings import Settings
 from thyrad_service.store import Store
@@ -54,6 +55,7 @@ class DemoService:
         for sop_class in {each.SOPClassUID for each in objects}:
             sender.add_requested_context(sop_class, ExplicitVRLittleEndian)
         association = sender.associate(_HOST, self.settings.dicom_port, ae_title=self.settings.ae_title)
+        keep_responses(association)
         try:
             for each in objects:
                 if not association.is_established or association.send_c_store(each).get("Status") != 0:
