@@ -7,6 +7,7 @@ from thyrad.imaging.find import Found, find_instances
 from thyrad.imaging.instance import STORAGE_CLASSES, Instance, ObjectKind
 from thyrad.imaging.pet.measures import GROWTH_MM, threshold_region
 from thyrad.imaging.reading import read_study
+from thyrad.imaging.ultrasound.colour import grey_without_marks
 
 __all__ = [
     "GROWTH_MM",
@@ -18,6 +19,7 @@ __all__ = [
     "content_digest",
     "find_instances",
     "frame_image",
+    "grey_without_marks",
     "read_study",
     "same_content",
     "threshold_region",

@@ -32,7 +32,6 @@ _PREAMBLE_BYTES = 132
 _FIRST_READ_BYTES = 8192  # holds most image headers
 _AFTER_META = range(0x00030000, 2**32)
 _FROM_PIXELS = range(0x7FE00008, ITEM)
-_READ_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
 
 
 class NotDicom(InputError):
@@ -63,9 +62,8 @@ class Location:
             else:
                 with _open_member(self.path, self.member) as file:
                     yield file, archive(self.path).getinfo(self.member).file_size
-        except _READ_ERRORS as error:
-            cause = getattr(error, "strerror", None) or "its compressed bytes are damaged"
-            raise InputError(f"the file cannot be read: {cause}") from error
+        except (EOFError, zlib.error, zipfile.BadZipFile) as error:
+            raise InputError("the file's compressed bytes are truncated or damaged") from error
 
 
 def archive(path: Path) -> zipfile.ZipFile:

@@ -91,8 +91,12 @@ class Instance:
 
     @classmethod
     def at(cls, location: Location) -> Self:
-        with location.open() as (file, size):
-            header = read_layout(file, size).elements
+        # Once an object is indexed, an OSError is the disk's fault and not the sender's, and is left to rise.
+        try:
+            with location.open() as (file, size):
+                header = read_layout(file, size).elements
+        except OSError as error:
+            raise InputError(f"the file cannot be read: {error.strerror}") from error
         uids = {name: header.text(keyword) for name, keyword in _UIDS.items()}
         if missing := [title(_UIDS[name]) for name, value in uids.items() if not value]:
             raise InputError(f"the object is truncated or incomplete: it has no {', '.join(missing)}")

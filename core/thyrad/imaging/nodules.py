@@ -94,12 +94,16 @@ def gather(
 def _join(groups: list[_Group], linked: Callable[[_Group, _Group], bool]) -> None:
     """Move each group without a stored id into those that it is linked to, unless they are at odds."""
     for group in sorted(groups, key=lambda group: not group.sites):
-        partners = (
-            [] if group.id else [other for other in groups if other is not group and linked(group, other)]
-        )
+        if group.id:
+            continue
+        partners = [other for other in groups if other is not group and linked(group, other)]
+        if linked is _by_name:
+            # A name without a side may fit a nodule on each. Only that group can tell, so it does the joining.
+            partners = [other for other in partners if other.sites or other.id or not group.sites]
+            if len({site for other in partners for site in other.sites}) > 1:
+                continue
         stored = [other for other in partners if other.id]
-        in_doubt = len(stored) > 1 or (linked is _by_name and len({s for p in partners for s in p.sites}) > 1)
-        if partners and not in_doubt:
+        if partners and len(stored) < 2:
             (stored or partners)[0].sightings += group.sightings
             groups.remove(group)
 

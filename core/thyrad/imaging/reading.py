@@ -1,6 +1,8 @@
 """From the objects of one study to its nodules."""
 
 import dataclasses
+import logging
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
@@ -20,6 +22,8 @@ from thyrad.imaging.regions.seg import read_seg
 from thyrad.imaging.ultrasound.views import Scan
 from thyrad.study import PHANTOM_MODEL_NAME, SkipKind, Skipped, Study
 from thyrad.views import View, ViewKind
+
+logger = logging.getLogger(__name__)
 
 _READERS = {ObjectKind.SEG: read_seg, ObjectKind.RTSTRUCT: read_rtstruct}
 _IMAGES = (ObjectKind.ULTRASOUND, ObjectKind.PET)
@@ -110,6 +114,11 @@ class _Reader:
         except InputError as error:
             kind = SkipKind.NOT_A_NODULE if isinstance(error, NotANodule) else SkipKind.REFUSED
             self.skipped.append(Skipped(kind, label, str(error), uid))
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            # The message may quote a value, so only the place is logged.
+            logger.error("%s at\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+            reason = f"it holds unexpected values, and could not be read ({type(error).__name__})"
+            self.skipped.append(Skipped(SkipKind.REFUSED, label, reason, uid))
 
     def _read(self, region: Region) -> None:
         claim = Claim.THYROID_NODULE if self._all_segments else naming.claim(region.label, region.codes)

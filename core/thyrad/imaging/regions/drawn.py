@@ -39,7 +39,7 @@ def _region(drawings: list[Drawing]) -> Region:
         tracking_id=first.tracking_id or "",
         codes=first.codes,
         time=first.time,
-        frame_of_reference_uid=first.frame_of_reference_uid or "",
+        frame_of_reference_uid=max(drawing.frame_of_reference_uid or "" for drawing in drawings),
         site=first.site,
         plane=first.plane,
         kind=first.kind,
