@@ -5,6 +5,7 @@ normalise.
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +21,11 @@ __all__ = [
     "DEFINITIONS_VERSION",
     "PET_960",
     "ULTRASOUND_1125",
+    "check",
     "extract",
     "extract_arrays",
     "feature_names",
+    "read_parameters",
     "warm",
 ]
 
@@ -44,7 +47,7 @@ def extract(
     from thyrad.features import itk, measure, parameters
 
     parsed = parameters.parse(params)
-    return measure.measure(itk.prepare(image, mask, parsed.settings), parsed)
+    return measure.measure(itk.from_images(image, mask, parsed.settings), parsed)
 
 
 def extract_arrays(
@@ -84,6 +87,29 @@ def feature_names(params: Mapping[str, Any], dimensions: int) -> tuple[str, ...]
     from thyrad.features import measure, parameters
 
     return measure.names(parameters.parse(params), dimensions)
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    """A PyRadiomics parameter file, in YAML or JSON."""
+    import yaml
+
+    try:
+        params = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read the parameter file {path.name}: {error}") from None
+    if not isinstance(params, dict):
+        raise InputError(f"{path.name} is not a parameter file: it has no setting, imageType or featureClass")
+    return params
+
+
+def check(params: Mapping[str, Any], *, engine: str = "thyrad") -> None:
+    """Raise InputError, before any image is read, for parameters that the engine cannot follow."""
+    if _is_reference(engine):
+        from thyrad.features import reference
+
+        reference.extractor(params)
+    else:
+        feature_names(params, 3)
 
 
 def warm() -> None:

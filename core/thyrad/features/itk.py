@@ -12,40 +12,48 @@ from thyrad.features.kernel import Floats
 from thyrad.features.scan import Box, Scan, find_region
 from thyrad.features.settings import Interpolator, Settings
 
-MAX_RESAMPLED_VOXELS = 2**28
+MAX_RESAMPLED_VOXELS = 2**26
 
 
-def as_images(
-    pixels: NDArray[Any], mask: NDArray[Any], spacing: tuple[float, ...], label: int
-) -> tuple[sitk.Image, sitk.Image]:
-    labels = mask.view(np.uint8) * np.min_scalar_type(label).type(label) if mask.dtype == bool else mask
-    images = sitk.GetImageFromArray(pixels, isVector=False), sitk.GetImageFromArray(labels, isVector=False)
-    for image in images:
-        image.SetSpacing(spacing[::-1])
-    return images
+def as_image(pixels: NDArray[Any], grid: sitk.Image) -> sitk.Image:
+    image = sitk.GetImageFromArray(pixels, isVector=False)
+    image.CopyInformation(grid)
+    return image
 
 
-def prepare(image: sitk.Image, mask: sitk.Image, settings: Settings) -> Scan:
+def as_mask(mask: NDArray[Any], spacing: tuple[float, ...], label: int) -> sitk.Image:
+    if mask.dtype == bool:
+        mask = mask.view(np.uint8) if label == 1 else mask * np.uint32(label)
+    image = sitk.GetImageFromArray(mask, isVector=False)
+    image.SetSpacing(spacing[::-1])
+    return image
+
+
+def from_images(image: sitk.Image, mask: sitk.Image, settings: Settings) -> Scan:
     """The scan may share its pixels with `image`, which must outlive it."""
-    given = image
     _check(image, mask)
-    mask = _channel(mask, settings.label_channel)
+    return prepare(sitk.GetArrayViewFromImage(image), image, _channel(mask, settings.label_channel), settings)
+
+
+def prepare(pixels: NDArray[Any], grid: sitk.Image, mask: sitk.Image, settings: Settings) -> Scan:
+    """`grid` says only where the pixels lie: a whole-body volume takes longer to copy than to measure."""
     if settings.normalize:
-        image = _normalised(image, settings)
-    aligned = _same_grid(image, mask, settings.geometry_tolerance)
+        pixels = _normalised(as_image(pixels, grid), settings)
+    aligned = _same_grid(grid, mask, settings.geometry_tolerance)
     if settings.resamples:
-        box = _box_within(image, mask, settings.label)
+        box = _box_within(grid, mask, settings.label)
         spacing = _new_spacing(mask, box, settings)
-        if not np.allclose(image.GetSpacing(), spacing):
-            return _resampled(image, mask, box, spacing, settings)
+        if not np.allclose(grid.GetSpacing(), spacing):
+            resampler = _resampler(mask, box, spacing, settings.pad_distance)
+            region = _region(resampler.Execute(mask), settings.label)
+            return Scan(_resampled(pixels, grid, resampler, settings), tuple(spacing.tolist()[::-1]), *region)
     elif not aligned:
         if not settings.correct_mask:
             raise InputError("the mask is not on the image's grid; set correctMask or geometryTolerance")
-        _box_within(image, mask, settings.label)
+        _box_within(grid, mask, settings.label)
     if not aligned:
-        mask = sitk.Resample(mask, image, interpolator=sitk.sitkNearestNeighbor)
-    pixels = sitk.GetArrayViewFromImage(image) if image is given else sitk.GetArrayFromImage(image)
-    scan = Scan(pixels, image.GetSpacing()[::-1], *_region(mask, settings.label))
+        mask = sitk.Resample(mask, grid, interpolator=sitk.sitkNearestNeighbor)
+    scan = Scan(pixels, grid.GetSpacing()[::-1], *_region(mask, settings.label))
     return scan.cropped(settings.pad_distance) if settings.resamples else scan
 
 
@@ -70,10 +78,10 @@ def _region(mask: sitk.Image, label: int) -> tuple[Box, NDArray[np.bool_]]:
     return find_region(sitk.GetArrayViewFromImage(mask), label)
 
 
-def _normalised(image: sitk.Image, settings: Settings) -> sitk.Image:
-    scores: sitk.Image = sitk.Normalize(image)
+def _normalised(image: sitk.Image, settings: Settings) -> Floats:
+    scores: Floats = sitk.GetArrayFromImage(sitk.Normalize(image))
     if limit := settings.remove_outliers:
-        scores = sitk.Clamp(scores, lowerBound=-limit, upperBound=limit)
+        scores.clip(-limit, limit, out=scores)
     scores *= settings.normalize_scale
     return scores
 
@@ -114,38 +122,41 @@ def _new_spacing(mask: sitk.Image, box: Floats, settings: Settings) -> Floats:
     return np.where((asked == 0) | (box[1] - box[0] == 1), mask.GetSpacing(), asked)
 
 
-def _resampled(image: sitk.Image, mask: sitk.Image, box: Floats, spacing: Floats, settings: Settings) -> Scan:
-    """The new grid starts at the corner of the mask's, and covers only the region and `padDistance`."""
+def _resampler(mask: sitk.Image, box: Floats, spacing: Floats, margin: int) -> sitk.ResampleImageFilter:
+    """Onto a grid that starts at the corner of the mask's, and covers only the region and its margin."""
     old = np.array(mask.GetSpacing())
     ratio = old / spacing
-    first = np.maximum(np.floor(box[0] * ratio - settings.pad_distance), 0)
-    last = np.minimum(np.ceil(box[1] * ratio + settings.pad_distance), np.ceil(mask.GetSize() * ratio) - 1)
+    first = np.maximum(np.floor(box[0] * ratio - margin), 0)
+    last = np.minimum(np.ceil(box[1] * ratio + margin), np.ceil(mask.GetSize() * ratio) - 1)
     if np.prod(last - first + 1) > MAX_RESAMPLED_VOXELS:
-        raise LimitError(f"resampledPixelSpacing would give more than {MAX_RESAMPLED_VOXELS} voxels")
-    size = (last - first + 1).astype(int).tolist()
+        raise LimitError(f"resampledPixelSpacing would give more than {MAX_RESAMPLED_VOXELS:,} voxels")
     origin = mask.TransformContinuousIndexToPhysicalPoint(0.5 * (spacing - old) / old + first / ratio)
-
     resampler = sitk.ResampleImageFilter()
-    resampler.SetNumberOfWorkUnits(1)  # callers run a process on each core
-    resampler.SetSize(size)
+    resampler.SetNumberOfThreads(1)  # callers run a process on each core
+    resampler.SetSize((last - first + 1).astype(int).tolist())
     resampler.SetOutputOrigin(origin)
     resampler.SetOutputSpacing(spacing.tolist())
     resampler.SetOutputDirection(mask.GetDirection())
     resampler.SetInterpolator(sitk.sitkNearestNeighbor)
-    region = _region(resampler.Execute(mask), settings.label)
+    return resampler
 
+
+def _resampled(
+    pixels: NDArray[Any], grid: sitk.Image, resampler: sitk.ResampleImageFilter, settings: Settings
+) -> NDArray[Any]:
     chosen = settings.interpolator
-    interpolator = getattr(
-        sitk, get_args(Interpolator)[chosen - 1] if isinstance(chosen, int) else str(chosen)
-    )
-    pixels = None
-    # Normalising has read the whole image already, and leaves values whose last bits break ties in ITK's way.
-    is_separable = interpolator == sitk.sitkBSpline and image.GetDirection() == mask.GetDirection()
-    if is_separable and not settings.normalize:
-        lines = zip(_index_in(image, origin), spacing / image.GetSpacing(), size, strict=True)
+    name = get_args(Interpolator)[chosen - 1] if isinstance(chosen, int) else str(chosen)
+    # Normalising leaves equal values that only ITK's own rounding tells apart in the same way.
+    if (
+        name == "sitkBSpline"
+        and grid.GetDirection() == resampler.GetOutputDirection()
+        and not settings.normalize
+    ):
+        starts = _index_in(grid, resampler.GetOutputOrigin())
+        steps = np.divide(resampler.GetOutputSpacing(), grid.GetSpacing())
+        lines = zip(starts, steps, resampler.GetSize(), strict=True)
         positions = [start + step * np.arange(count) for start, step, count in lines]
-        pixels = spline.resample(sitk.GetArrayViewFromImage(image), positions[::-1])
-    if pixels is None:
-        resampler.SetInterpolator(interpolator)
-        pixels = sitk.GetArrayFromImage(resampler.Execute(image))
-    return Scan(pixels, tuple(spacing.tolist()[::-1]), *region)
+        if (quickly := spline.resample(pixels, positions[::-1])) is not None:
+            return quickly
+    resampler.SetInterpolator(getattr(sitk, name))
+    return sitk.GetArrayFromImage(resampler.Execute(as_image(pixels, grid)))

@@ -10,15 +10,15 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from thyrad.errors import InputError
-from thyrad.features.itk import as_images
+from thyrad.features.itk import as_image, as_mask
 from thyrad.features.parameters import as_json
 
 
 def extract(image: sitk.Image, mask: sitk.Image, params: Mapping[str, Any]) -> dict[str, float]:
-    extractor = _extractor(as_json(params))
+    execute = extractor(params).execute
     try:
-        found = extractor.execute(image, mask)
-    except ValueError as error:
+        found = execute(image, mask)
+    except (AssertionError, RuntimeError, ValueError) as error:
         raise InputError(f"PyRadiomics cannot measure this region: {error}") from error
     return {name: float(value) for name, value in found.items()}
 
@@ -26,8 +26,12 @@ def extract(image: sitk.Image, mask: sitk.Image, params: Mapping[str, Any]) -> d
 def extract_arrays(
     pixels: NDArray[Any], mask: NDArray[Any], spacing: tuple[float, ...], params: Mapping[str, Any]
 ) -> dict[str, float]:
-    label = _extractor(as_json(params)).settings["label"]
-    return extract(*as_images(pixels, mask, spacing, label), params)
+    labels = as_mask(mask, spacing, extractor(params).settings["label"])
+    return extract(as_image(pixels, labels), labels, params)
+
+
+def extractor(params: Mapping[str, Any]) -> Any:
+    return _extractor(as_json(params))
 
 
 @lru_cache(maxsize=8)
@@ -45,12 +49,12 @@ def _extractor(text: str) -> Any:
     params = json.loads(text)
     params["setting"] = (params.get("setting") or {}) | {"additionalInfo": False}
     try:
-        extractor = RadiomicsFeatureExtractor(params)
+        made = RadiomicsFeatureExtractor(params)
     except (PyKwalifyException, TypeError, ValueError) as error:
         raise InputError(f"PyRadiomics refuses these parameters: {error}") from error
     # Under numpy 2, a whole-number width overflows on an 8-bit image, and gives wrong values with no error.
-    extractor.settings["binWidth"] = float(extractor.settings.get("binWidth", 25))
-    for own in extractor.enabledImagetypes.values():
+    made.settings["binWidth"] = float(made.settings.get("binWidth", 25))
+    for own in made.enabledImagetypes.values():
         if "binWidth" in own:
             own["binWidth"] = float(own["binWidth"])
-    return extractor
+    return made

@@ -86,7 +86,8 @@ def from_arrays(
     if settings.normalize or settings.resamples:
         from thyrad.features import itk
 
-        return itk.prepare(*itk.as_images(pixels, mask, spacing, settings.label), settings)
+        labels = itk.as_mask(mask, spacing, settings.label)
+        return itk.prepare(pixels, labels, labels, settings)
     return Scan(pixels, spacing, *find_region(mask, settings.label))
 
 

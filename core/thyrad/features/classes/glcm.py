@@ -61,7 +61,10 @@ def features(sample: Sample, wanted: Collection[str]) -> list[float]:
     p, scaled = _in_full(*glcm, present)
     if is_faint:
         found[NAMES.index("Imc1")], found[NAMES.index("Imc2")] = _faint_information(p)
-    return [*found, _maximal_correlation(scaled, settings.symmetrical_glcm)]
+    if settings.symmetrical_glcm and not norm:
+        # Haralick's Q is then similar to the square of `scaled`.
+        return [*found, mean_second_singular_value(scaled)]
+    return [*found, _maximal_correlation(p)]
 
 
 @kernel
@@ -189,11 +192,16 @@ def _in_full(cells: Cells, bounds: Integers, present: Integers) -> tuple[Floats,
     return p[:used], scaled[:used]
 
 
-def _maximal_correlation(scaled: Floats, symmetric: bool) -> float:
-    """The root of the second eigenvalue of Haralick's Q is the second singular value of `scaled`."""
-    if symmetric or not len(scaled):
-        return mean_second_singular_value(scaled)
-    return float(np.linalg.svdvals(scaled)[:, 1].mean())
+def _independent(p: Floats) -> Floats:
+    """px(i) py(j)."""
+    product: Floats = p.sum(axis=2, keepdims=True) * p.sum(axis=1, keepdims=True)
+    return product
+
+
+def _maximal_correlation(p: Floats) -> float:
+    """The root of the second eigenvalue of Haralick's Q."""
+    eigenvalues = np.linalg.eigvals(p / (_independent(p) + EPSILON) @ p.mT).real
+    return float(np.sqrt(np.sort(eigenvalues)[:, -2].clip(0)).mean()) if len(p) else nan
 
 
 def _faint_information(p: Floats) -> tuple[float, float]:
@@ -203,8 +211,7 @@ def _faint_information(p: Floats) -> tuple[float, float]:
         terms = (weights * np.log2(of + EPSILON)).reshape(len(p), -1)
         return -terms.cumsum(axis=1)[:, -1]
 
-    of_i, of_j = p.sum(axis=2), p.sum(axis=1)
-    product = of_i[:, :, None] * of_j[:, None, :]
+    of_i, of_j, product = p.sum(axis=2), p.sum(axis=1), _independent(p)
     hxy, hxy1, hxy2 = cross_entropy(p, p), cross_entropy(p, product), cross_entropy(product, product)
     imc1 = (hxy - hxy1) / np.maximum(cross_entropy(of_i, of_i), cross_entropy(of_j, of_j))
     squares = 1 - e ** (-2 * (hxy2 - hxy))
