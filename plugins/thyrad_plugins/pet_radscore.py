@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 THRESHOLD_SUV = 2.5
 STAGE = "pet_radscore"
+VIEWS = {ViewKind.PET: PET_960}
 
 # Table 3. The paper scaled each cohort by its own extremes, so its inputs never left 0 to 1.
 PUBLISHED = Linear(
@@ -56,11 +57,11 @@ class PetRadscore(Plugin):
         return with_rule(lambda: _radscore(case, lesion), lambda: _uptake(lesion))
 
     def inputs(self, case: Case) -> dict[str, float]:
-        return radiomics(case, _lesion(case), PET_960)
+        return _features(case, _lesion(case))
 
     def check(self, model: ModelFile) -> None:
         check_outcomes(model, ())
-        check_inputs(model, {ViewKind.PET: PET_960})
+        check_inputs(model, VIEWS)
 
     def recipe(self) -> "Recipe":
         from thyrad.learning import MALIGNANCY, Candidate, Exhibit, Fit, Recipe, Selection, classifiers, steps
@@ -88,15 +89,26 @@ def _lesion(case: Case) -> View:
     from thyrad.imaging import threshold_region
 
     view = largest_view(case, ViewKind.PET)
-    if view.tracer != "FDG":
-        found = f"the tracer is {view.tracer}" if view.tracer else "the header does not name the tracer"
-        raise CannotScore(f"The score is for FDG only, and {found}.")
+    if view.tracer not in ("FDG", None):
+        raise CannotScore(f"The score is for FDG only, and the tracer is {view.tracer}.")
     if case.facts.fdg_uptake in (FdgUptake.DIFFUSE, FdgUptake.NONE):
         raise CannotScore("The score is for focal uptake only.")
     region = threshold_region(view, THRESHOLD_SUV)
     if not region.any():
         raise CannotScore(f"No part of the lesion reaches SUV {THRESHOLD_SUV}, which defines the region.")
     return dataclasses.replace(view, mask=region)
+
+
+def _features(case: Case, lesion: View) -> dict[str, float]:
+    """Some scanners write only the nuclide, which PSMA and choline share: then someone must say it is FDG."""
+    tracer = lesion.tracer or case.options.plugin_options.get(PetRadscore.name, {}).get("unnamed_tracer")
+    if str(tracer).upper() != "FDG" and case.facts.fdg_uptake is not FdgUptake.FOCAL:
+        raise CannotScore(
+            "The score is for FDG only, and the header does not name the tracer. "
+            "Record the FDG uptake as focal, or have the option unnamed_tracer set.",
+            "fdg_uptake",
+        )
+    return radiomics(case, lesion, PET_960)
 
 
 def _uptake(lesion: View) -> Scored:
@@ -119,7 +131,7 @@ def _radscore(case: Case, lesion: View) -> Scored:
     if case.model is None:
         raise CannotScore("Needs a model trained, or scaled, on this site's lesions.", "model")
     model = case.model
-    inputs = radiomics(case, lesion, PET_960)
+    inputs = _features(case, lesion)
     value = model.value(inputs)
     result = explained(case, inputs)
     published = any(isinstance(s, Linear) and s.weights == PUBLISHED.weights for s in model.stages.values())
@@ -138,6 +150,6 @@ def _radscore(case: Case, lesion: View) -> Scored:
         scores=(Score("radscore", RADSCORE, value),),
         opinion=None
         if model.cutoff is None
-        else opinion_at("a score", value, model.cutoff, prevalence, "{:.2f}".format),
+        else opinion_at("A score", value, model.cutoff, prevalence, "{:.2f}".format),
         notes=(*result.notes, *notes),
     )

@@ -19,6 +19,7 @@ from thyrad.models.inputs import (
 )
 from thyrad.models.scoring import probability_result, with_rule
 from thyrad.models.terms import fact_inputs, unknown_facts
+from thyrad.models.words import TIRADS_LEVEL
 from thyrad.plugin import CannotScore, Case, Plugin
 from thyrad.results import BENIGN, Category, Driver, Origin, Outcome, Result, Score, Scored
 from thyrad.roles import Guideline
@@ -35,7 +36,6 @@ FOLLICULAR = Outcome(
 OUTCOMES = (BENIGN, CLASSICAL, FOLLICULAR)
 
 VIEWS = {ViewKind.BMODE: ULTRASOUND_1125, ViewKind.DOPPLER: ULTRASOUND_1125}
-LEVEL = "tirads_level"
 HYPOECHOIC = "echogenicity=hypoechoic|very_hypoechoic"
 IRREGULAR = "margin=lobulated|irregular|extrathyroidal_extension"
 DESCRIPTORS = (
@@ -75,21 +75,21 @@ class PtcSubtype(Plugin):
         refuse_cyst(case)
         values = from_facts(case, DESCRIPTORS)
         if (guideline := case.role(Guideline)) and guideline.level:
-            values[LEVEL] = guideline.scale.index(guideline.level) + 1
+            values[TIRADS_LEVEL] = guideline.scale.index(guideline.level) + 1
         for kind, params in VIEWS.items():
             values |= from_view(case, kind, params)
         return values
 
     def check(self, model: ModelFile) -> None:
         check_outcomes(model, (outcome.key for outcome in OUTCOMES))
-        check_inputs(model, VIEWS, [LEVEL])
+        check_inputs(model, VIEWS, [TIRADS_LEVEL])
 
     def recipe(self) -> "Recipe":
         from thyrad.learning import Candidate, Exhibit, Group, Recipe, Selection, Target, classifiers, steps
         from thyrad.learning import targets as spelt
 
         conventional = Selection(
-            "Conventional", [*DESCRIPTORS, LEVEL], [steps.min_max, steps.l1_svm(folds=5)]
+            "Conventional", [*DESCRIPTORS, TIRADS_LEVEL], [steps.min_max, steps.l1_svm(folds=5)]
         )
         radiomics = Selection(
             "Radiomics",
@@ -133,7 +133,9 @@ class PtcSubtype(Plugin):
 
     def _trained(self, case: Case) -> Scored:
         model, guideline = active_model(case, VIEWS), case.role(Guideline)
-        unsettled = guideline.missing if LEVEL in model.inputs and guideline and not guideline.level else ()
+        unsettled = (
+            guideline.missing if TIRADS_LEVEL in model.inputs and guideline and not guideline.level else ()
+        )
         require(case, model.inputs, also=unsettled)
         return probability_result(case, self.inputs(case), OUTCOMES)
 

@@ -65,7 +65,7 @@ class Cohort:
 
     def having(self, names: Sequence[str]) -> Self:
         """The nodules that have all of these inputs."""
-        return self.take(~np.isnan(self.table(names)).any(axis=1))
+        return self.take(np.isnan(self.table(names)).sum(axis=1) == 0)
 
     def complete(self) -> Self:
         """A cohort with no gap, since nothing is ever filled in.

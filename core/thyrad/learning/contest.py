@@ -155,7 +155,7 @@ class Arena:
             scores = np.hstack([1 - held_out, held_out])
         cutoff = question.cutoff
         if cutoff is None and len(names) == 1:
-            cutoff = youden(sample.truth == 1, scores[:, 1]).threshold
+            cutoff = _cutoff(sample.truth, scores[:, 1])
         model = self.new_model(stages=stages, outcomes=question.outcomes if calibrated else (), cutoff=cutoff)
         called = call(scores, cutoff)
         predictions = Predictions(sample.cohort, question.outcomes, sample.truth, scores, called, calibrated)
@@ -167,6 +167,13 @@ class Arena:
 def best(trials: Sequence[Trial]) -> Trial:
     """By cross-validated AUC; among equals, the first."""
     return max(trials, key=lambda trial: trial.out_of_fold.auc)
+
+
+def _cutoff(truth: Indices, scores: Floats) -> float:
+    """Youden's, moved to the middle of the gap below it, which favours neither side in a new cohort."""
+    threshold = youden(truth == 1, scores).threshold
+    below = scores[scores < threshold]
+    return float(threshold + below.max()) / 2 if below.size else threshold
 
 
 def _named(

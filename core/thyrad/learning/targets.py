@@ -39,8 +39,9 @@ class Target:
 
 def _plain(text: str) -> str:
     """Case, spaces, hyphens and a leading "Bethesda" make no difference. A doubt, as in "PTC?", does."""
-    joined = re.sub(r"[\s_]+|(?<=[a-z])-", "", text.casefold())
-    return re.sub(r"^bethesda(category)?|(?<=\d)[.,]0$", "", joined)
+    bare = re.sub(r"^bethesda(\s+category)?\s*|(?<=\d)[.,]0$", "", text.strip().casefold())
+    # Run together, "V-I" would be a category that nobody wrote.
+    return bare if re.fullmatch(r"[iv\s_-]+", bare) else re.sub(r"[\s_]+|(?<=[a-z])-", "", bare)
 
 
 BENIGN_DIAGNOSES = ("II", "follicular adenoma", "nodular goiter", "nodular goitre", "nodular hyperplasia")

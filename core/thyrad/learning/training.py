@@ -43,6 +43,9 @@ def train(plugin: Plugin, cohort: Cohort, plan: Plan | None = None) -> Training:
     _require(recipe, usable, recipe.fewest_per_outcome, "the cohort", notes)
     _require_patients(recipe, usable, notes)
     by_date = recipe.by_date if plan.by_date is None else plan.by_date
+    if by_date and not plan.by_date and len({member.date for member in usable.members}) == 1:
+        by_date = False
+        notes += ("The method splits by date, but the nodules have no dates or all one; split by patient.",)
     share = plan.test_share or recipe.test_share
     truth = truth_of(usable, recipe.target.keys)
     held = splits.latest(usable, share) if by_date else splits.at_random(usable, truth, share, plan.seed)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from thyrad.errors import InputError
 from thyrad.facts import Facts
+from thyrad.features import extract_arrays, feature_names
 from thyrad.models.file import ModelError, ModelFile
 from thyrad.models.terms import fact_inputs, fact_of, term, unknown_facts
 from thyrad.plugin import CannotScore, Case
@@ -52,8 +53,6 @@ def from_view(case: Case, kind: ViewKind, params: Params) -> dict[str, float]:
 
 def radiomics(case: Case, view: View, params: Params) -> dict[str, float]:
     """Like `from_view`, on pixels and a region that the plugin has prepared."""
-    from thyrad.features import extract_arrays
-
     only = features_used(case.model.inputs, view.kind) if case.model else None
     params = case.model.features.get(view.kind, params) if case.model else params
     try:
@@ -63,6 +62,12 @@ def radiomics(case: Case, view: View, params: Params) -> dict[str, float]:
     except InputError as cause:
         raise CannotScore(f"No features on the {view.kind.title_text} view: {cause}") from cause
     return {f"{view.kind}:{name}": value for name, value in values.items() if math.isfinite(value)}
+
+
+def feature_inputs(views: Mapping[ViewKind, Params]) -> list[str]:
+    """The name of every input that these settings give."""
+    dimensions = {kind: 3 if kind is ViewKind.PET else 2 for kind in views}
+    return [f"{kind}:{name}" for kind in views for name in feature_names(views[kind], dimensions[kind])]
 
 
 def features_used(names: Iterable[str], kind: ViewKind) -> list[str]:
@@ -75,10 +80,16 @@ def largest_view(case: Case, kind: ViewKind, *, calibrated: bool = False) -> Vie
     if not views:
         raise CannotScore(f"Needs a {kind.title_text} view.", kind)
 
-    def merit(view: View) -> tuple[bool, bool, float, str]:
-        extent = np.count_nonzero(view.mask) * math.prod(view.spacing_mm or (0,))
+    def merit(view: View) -> tuple[bool, bool, float, int, str]:
+        pixels = int(np.count_nonzero(view.mask))
         usable = view.spacing_mm is not None or not calibrated
-        return usable, view.form is not Form.BOX, extent or -1 / max(int(view.mask.sum()), 1), view.key
+        return (
+            usable,
+            view.form is not Form.BOX,
+            pixels * math.prod(view.spacing_mm or (0,)),
+            pixels,
+            view.key,
+        )
 
     return max(views, key=merit)
 
@@ -121,16 +132,13 @@ def refuse_cyst(case: Case) -> None:
 
 def check_inputs(model: ModelFile, views: Mapping[ViewKind, Params], others: Collection[str] = ()) -> None:
     """For `Plugin.check`: refuse an input that is not a fact, a feature of these views or one of `others`."""
-    known = set(others)
-    for kind, params in views.items():
-        if features_used(model.inputs, kind):
-            from thyrad.features import feature_names
-
-            try:
-                names = feature_names(model.features.get(kind, params), 3 if kind is ViewKind.PET else 2)
-            except InputError as cause:
-                raise ModelError(f"the model's feature settings for {kind} cannot be used: {cause}") from None
-            known.update(f"{kind}:{name}" for name in names)
+    used = {
+        kind: model.features.get(kind, views[kind]) for kind in views if features_used(model.inputs, kind)
+    }
+    try:
+        known = {*feature_inputs(used), *others}
+    except InputError as cause:
+        raise ModelError(f"the model's feature settings cannot be used: {cause}") from None
     for name in model.inputs:
         if fact_of(name):
             term(name)

@@ -28,7 +28,7 @@ def probability_result(
         result = explained(case, inputs, stage=likeliest, towards=likeliest)
     opinion = None
     if model.cutoff is not None and MALIGNANT.key in chances:
-        opinion = opinion_at("a probability", chances[MALIGNANT.key], model.cutoff, model.prevalence, percent)
+        opinion = opinion_at("A probability", chances[MALIGNANT.key], model.cutoff, model.prevalence, percent)
     probabilities = Probabilities({outcome: chances[outcome.key] for outcome in outcomes}, model.prevalence)
     return dataclasses.replace(result, probabilities=probabilities, opinion=opinion)
 
@@ -36,7 +36,7 @@ def probability_result(
 def explained(case: Case, inputs: Inputs, stage: str | None = None, towards: str = MALIGNANT.key) -> Scored:
     """A result that so far holds only the model's origin, what moved a stage, and any caution."""
     model = active_model(case)
-    finding = partial(words.finding, facts=known_facts(case))
+    finding = partial(words.finding, facts=known_facts(case), inputs=inputs)
     effects = [(text, effect) for text, effect in model.explain(inputs, stage, finding).items() if effect]
     unusual = list(dict.fromkeys(map(finding, model.outliers(inputs))))[:_MOST_NAMED]
     kinds = [kind for kind in ViewKind if features_used(inputs, kind)]

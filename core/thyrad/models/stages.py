@@ -70,8 +70,11 @@ class _Stage(Part, ABC):
         if self.clip:
             scaled = scaled.clip(*self.clip)
         values = np.full(len(rows), np.nan)
-        values[complete] = self.intercept + self._sum(scaled[complete])
-        return self.calibration.slope * values + self.calibration.intercept
+        values[complete] = self._calibrated(scaled[complete])
+        return values
+
+    def _calibrated(self, scaled: Floats) -> Floats:
+        return self.calibration.slope * (self.intercept + self._sum(scaled)) + self.calibration.intercept
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,13 +93,11 @@ class Linear(_Stage):
 
     def at_zero(self) -> float:
         """The calibrated value of the line where every input is zero."""
-        scaled = -self._scales[0] / self._scales[1]
-        return float(
-            self.calibration.slope * (self.intercept + self._sum(scaled)) + self.calibration.intercept
-        )
+        return float(self._calibrated(-self._scales[0] / self._scales[1]))
 
     def _sum(self, scaled: Floats) -> Floats:
-        return scaled @ np.array(list(self.weights.values()))
+        total: Floats = scaled @ np.array(list(self.weights.values()))
+        return total
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

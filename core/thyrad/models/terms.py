@@ -86,7 +86,7 @@ def term(name: str) -> Term:
 def _test(field: Field, level: str) -> _Test:
     if field.several and set(level.split("+")) <= set(field.choices):
         return lambda present: set(level.split("+")) <= present
-    if level in field.choices or (field.kind is int and level.isdecimal()):
+    if level in field.choices or level in _grades(field):
         return lambda known: str(known) == level
     if field.kind is bool and level in ("yes", "no"):
         return lambda known: bool(known) == (level == "yes")
@@ -94,15 +94,21 @@ def _test(field: Field, level: str) -> _Test:
         return lambda lab: _against_range(lab, level)
     if field.kind in (float, int, Lab) and (band := _BAND.fullmatch(level)):
         low, high = float(band[1] or -math.inf), float(band[2] or math.inf)
-        return lambda known: low < _number(known) <= high
+        if low < high:
+            return lambda known: low < _number(known) <= high
     raise ModelError(f"{field.name} has no level {level!r}; use {_levels(field)}")
+
+
+def _grades(field: Field) -> list[str]:
+    if field.kind is not int or field.within is None:
+        return []
+    return [str(grade) for grade in range(int(field.within[0]), int(field.within[1]) + 1)]
 
 
 def _levels(field: Field) -> str:
     band = "a band such as 5..10"
-    return ", ".join(field.choices) or {bool: "yes, no", Lab: f"low, normal, high or {band}"}.get(
-        field.kind, band
-    )
+    others = {bool: "yes, no", Lab: f"low, normal, high or {band}"}
+    return ", ".join((*field.choices, *_grades(field))) or others.get(field.kind, band)
 
 
 def _number(known: Lab | float) -> float:

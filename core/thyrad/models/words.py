@@ -1,10 +1,13 @@
 """A model's inputs in the words of a radiologist."""
 
 import re
+from collections.abc import Mapping
 
 from thyrad.facts import FIELDS, Facts, Lab
 from thyrad.models.terms import fact_of
 from thyrad.views import ViewKind
+
+TIRADS_LEVEL = "tirads_level"  # the input that holds 1 for TR1, up to 5 for TR5
 
 _SIGNALS = {
     ViewKind.BMODE: "echogenicity",
@@ -39,14 +42,14 @@ def title(name: str) -> str:
         return f"{field.title} ({unit})" if unit else field.title
     if kind := _view_of(name):
         return _sentence(f"{kind.title_text} {name.partition(':')[2].replace('_', ' ')}")
-    if name == "tirads_level":
+    if name == TIRADS_LEVEL:
         return "TI-RADS level"
     if name.endswith("_radscore") and (kind := _view_of(name.replace("_", ":"))):
         return _sentence(f"{kind.title_text} Rad-score")
     return _sentence(name.replace("_", " ").replace("=", ": "))
 
 
-def finding(name: str, facts: Facts) -> str:
+def finding(name: str, facts: Facts, inputs: Mapping[str, float]) -> str:
     """What an input says of this nodule. Inputs that a reader would not tell apart share their words."""
     if fact := fact_of(name):
         return f"{FIELDS[fact].title}: {_stated(getattr(facts, fact), FIELDS[fact].unit)}"
@@ -54,7 +57,7 @@ def finding(name: str, facts: Facts) -> str:
         feature = name.partition(":")[2]
         aspect = next(words for pattern, words in _ASPECTS if re.search(pattern, feature))
         return f"{aspect.format(signal=_SIGNALS[kind])} on {kind.title_text}"
-    return title(name)
+    return f"{title(name)}: TR{inputs[name]:g}" if name == TIRADS_LEVEL else title(name)
 
 
 def _view_of(name: str) -> ViewKind | None:

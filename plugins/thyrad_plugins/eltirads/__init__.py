@@ -135,7 +135,7 @@ def _qbox(case: Case) -> Scored:
     ratio = case.facts.qbox_ratio
     if ratio is None:
         raise CannotScore("The stiffness rule needs the Q-box ratio.", "qbox_ratio")
-    opinion = opinion_at("a Q-box ratio", ratio, QBOX_CUTOFF, QBOX_PREVALENCE, "{:.2f}".format)
+    opinion = opinion_at("A Q-box ratio", ratio, QBOX_CUTOFF, QBOX_PREVALENCE, "{:.2f}".format)
     return Scored(
         origin=Origin.PUBLISHED,
         category=Category(QBOX_CATEGORY, STIFF if opinion.biopsy else SOFT),

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_expit
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, lasso_path
+from sklearn.linear_model import LogisticRegression, enet_path
 from sklearn.svm import LinearSVC
 
 from thyrad.learning import splits
+from thyrad.learning.predictions import Indices
 from thyrad.learning.selection import Sample, Step, spread, standardised, targets
 from thyrad.learning.statistics import macro_auc
 from thyrad.learning.steps.filters import passing, ranking
@@ -23,10 +25,12 @@ from thyrad.models.arrays import Floats
 # From standardised rows, a 0/1 outcome and falling penalties to a row of weights and an intercept for each.
 _Solver = Callable[[Floats, Floats, Floats], tuple[Floats, Floats]]
 
-# The path starts just under the penalty at which the first input enters, so no score is ever empty.
-_PENALTIES = np.geomspace(0.95, 0.03, 20)
 _SVM_COSTS = np.geomspace(0.01, 10, 7)
-_STABILITY_Z = 2.0
+
+# Under a plain LASSO, near-copies of one feature split the resamples between them, and none gets a majority.
+# A ridge term makes them enter together (Zou and Hastie 2005, J R Stat Soc B 67:301).
+_STABILITY_RIDGE = 0.5
+_STABILITY_Z = 1.5
 
 
 def least_squares_lasso(name: str, folds: int = 10) -> Step:
@@ -40,9 +44,9 @@ def logistic_lasso(name: str, folds: int = 10) -> Step:
 
 
 def stability_selection(resamples: int = 100, over: float = 0.5) -> Step:
-    """Keep what a LASSO selects, for any outcome against the rest, in most bootstrap resamples.
+    """Keep what an elastic net selects, for any outcome against the rest, in most bootstrap resamples.
 
-    The penalty admits an input whose correlation with the residual is two standard errors from zero.
+    Its penalty admits an input whose correlation with the residual is 1.5 standard errors from zero.
     """
 
     def step(sample: Sample) -> Sample:
@@ -87,7 +91,7 @@ def _lasso(
         table = sample.table
         rows = standardised(table)
         pull = np.abs(rows.T @ truth) / len(truth)
-        penalties = max(pull.max(), 1e-6) * _PENALTIES
+        penalties = _penalties(float(pull.max()), truth)
         errors = []
         with _quick():
             for held in splits.folds(sample.cohort, sample.truth, folds, sample.seed):
@@ -103,6 +107,15 @@ def _lasso(
         return sample.summarised_by(name, _rescaled(sample, weights[chosen, used], intercepts[chosen]))
 
     return step
+
+
+def _penalties(first_entry: float, truth: Floats) -> Floats:
+    """From just under the penalty at which the first input enters, so that no score is empty.
+
+    The path ends at a third of a correlation's standard error: beyond it lie only noise and slow fits.
+    """
+    start = 0.95 * max(first_entry, 1e-6)
+    return np.geomspace(start, min(truth.std() / np.sqrt(len(truth)) / 3, start / 2), 20)
 
 
 def _rescaled(sample: Sample, weights: Floats, intercept: float) -> Linear:
@@ -121,7 +134,7 @@ def _rescaled(sample: Sample, weights: Floats, intercept: float) -> Linear:
 
 def _least_squares(rows: Floats, truth: Floats, penalties: Floats) -> tuple[Floats, Floats]:
     centre = rows.mean(axis=0)
-    weights = _descend(rows - centre, truth - truth.mean(), penalties, tolerance=1e-3)
+    weights = _descend(rows - centre, truth - truth.mean(), penalties)
     return weights, truth.mean() - weights @ centre
 
 
@@ -138,7 +151,7 @@ def _logistic(rows: Floats, truth: Floats, penalties: Floats) -> tuple[Floats, F
     return weights, intercepts
 
 
-def _selected(rows: Floats, questions: Floats, counts: Floats) -> Floats:
+def _selected(rows: NDArray[np.float32], questions: Floats, counts: Indices) -> NDArray[np.bool_]:
     """The inputs used for any question, in a resample given as its distinct rows and their counts."""
     share = (counts / counts.sum()).astype(rows.dtype)
     root = np.sqrt(share * len(rows))
@@ -147,16 +160,15 @@ def _selected(rows: Floats, questions: Floats, counts: Floats) -> Floats:
     for truth in questions.astype(rows.dtype):
         rate = share @ truth
         penalty = _STABILITY_Z * np.sqrt(max(rate * (1 - rate), 1e-6) / counts.sum())
-        used |= _descend(centred, (truth - rate) * root, np.array([penalty]), tolerance=1e-2)[0] != 0
+        total = penalty + _STABILITY_RIDGE
+        used |= _descend(centred, (truth - rate) * root, np.array([total]), penalty / total)[0] != 0
     return used
 
 
-def _descend(centred: Floats, truth: Floats, penalties: Floats, tolerance: float) -> Floats:
+def _descend(centred: Floats, truth: Floats, penalties: Floats, l1_share: float = 1) -> Floats:
     rows = np.asfortranarray(centred)
-    path = lasso_path(
-        rows, truth, alphas=penalties, precompute=False, copy_X=False, tol=tolerance, check_input=False
-    )
-    return np.asarray(path[1].T)
+    settings = {"precompute": False, "copy_X": False, "check_input": False, "tol": 1e-3}
+    return np.asarray(enet_path(rows, truth, alphas=penalties, l1_ratio=float(l1_share), **settings)[1].T)
 
 
 @contextmanager
