@@ -31,6 +31,7 @@ class Annotations:
     drawings: tuple[Drawing, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     replaces: tuple[str, ...] = ()  # the instance UIDs of the SRs that this one supersedes
+    time: dt.datetime = dt.datetime.min  # when it was written; apply several reports in this order
 
     @property
     def facts(self) -> tuple[Fact, ...]:
@@ -58,32 +59,35 @@ def read_annotations(dataset: Dataset) -> Annotations:
         time = moment(f"{dataset.get('ContentDate') or ''}{dataset.get('ContentTime') or ''}")
         found = _own(report, uid, time) if is_own(dataset) else _foreign(report, uid, time)
         earlier = (instance.sop_instance_uid for instance in listed(dataset, "PredecessorDocumentsSequence"))
-        return replace(found, replaces=tuple(other for other in earlier if other != uid))
+        replaces = tuple(other for other in earlier if other != uid)
+        return replace(found, replaces=replaces, time=time or dt.datetime.min)
 
 
 def _own(report: Item, uid: str, time: dt.datetime | None) -> Annotations:
     findings, patient_facts, drawings = [], dict[str, Fact](), list[Drawing]()
     for nodule_id, groups in groups_by_nodule(report).items():
-        entered = [fact for fact in read_facts(groups[0], nodule_id) if fact.source is Source.READER]
-        entered = [replace(fact, time=fact.time or time) for fact in entered]
+        # Without their times, so that what a user gives now, in a table, outranks them.
+        entered = [
+            replace(f, time=None) for f in read_facts(groups[0], nodule_id) if f.source is Source.READER
+        ]
         patient_facts |= {fact.name: fact for fact in entered if fact.nodule is None}
         finding = describe(groups)
         if facts := tuple(fact for fact in entered if fact.nodule):
             corrected = any(fact.name == "site" for fact in facts)
             findings.append(replace(finding, site=None if corrected else finding.site, facts=facts))
-        for group in groups:
-            key = group.aside.get("key", f"{uid}:{len(drawings)}")
-            # The other regions came from a SEG or another SR, which is read for itself.
-            if (
-                group.concept == c.GROUP
-                and not group.named(c.SEGMENTATION)
-                and not key.startswith(_KEY_PREFIX)
-            ):
-                view = read_view(group)
-                form = Form.BOX if view.form is Form.BOX and len(view.outline) == 5 else Form.OUTLINE
-                shape = Shape(form, view.outline[:-1], Reference(view.image, view.frame), None)
-                drawings.append(replace(_drawing(key, shape, finding, group, time), kind=view.kind))
+        for group in filter(_drawn_by_a_reader, groups):
+            view = read_view(group)
+            form = Form.BOX if view.form is Form.BOX and len(view.outline) == 5 else Form.OUTLINE
+            shape = Shape(form, view.outline[:-1], Reference(view.image, view.frame), None)
+            drawing = _drawing(view.key or f"{uid}:{len(drawings)}", shape, finding, group, time)
+            drawings.append(replace(drawing, kind=view.kind, tracking_id=None))
     return Annotations(tuple(findings), tuple(patient_facts.values()), tuple(drawings))
+
+
+def _drawn_by_a_reader(group: Item) -> bool:
+    """Any other region came from a SEG or another SR, which is read for itself."""
+    borrowed = group.named(c.SEGMENTATION) or group.aside.get("key", "").startswith(_KEY_PREFIX)
+    return group.concept == c.GROUP and not borrowed
 
 
 def _foreign(report: Item, uid: str, time: dt.datetime | None) -> Annotations:
@@ -105,10 +109,8 @@ def _foreign(report: Item, uid: str, time: dt.datetime | None) -> Annotations:
             skipped += [Skipped(SkipKind.REFUSED, label, why, uid) for why in dict.fromkeys(unusable(items))]
         for group in groups:
             for shape in dict.fromkeys(shapes(list(group.children), tool_of(group))):
-                drawing = _drawing(f"{_KEY_PREFIX}{uid}:{len(drawings) + 1}", shape, finding, group, time)
-                drawings.append(
-                    replace(drawing, tracking_id=None if tool_of(group) else finding.label or None)
-                )
+                key = f"{_KEY_PREFIX}{uid}:{len(drawings) + 1}"
+                drawings.append(_drawing(key, shape, finding, group, time))
     return Annotations(tuple(findings), patient_facts, tuple(drawings), tuple(skipped))
 
 
@@ -122,6 +124,7 @@ def _drawing(key: str, shape: Shape, finding: Finding, group: Item, time: dt.dat
         frame_of_reference_uid=shape.frame_of_reference_uid,
         label=finding.label,
         tracking_uid=finding.uid or None,
+        tracking_id=None if tool_of(group) else finding.label or None,
         codes=finding.codes,
         site=finding.site,
         plane=group.choice(c.IMAGE_VIEW, c.PLANES),

@@ -369,7 +369,12 @@ def test_our_own_report_gives_only_what_a_reader_entered(stripped):
     assert [(d.kind, d.frame, d.tracking_uid) for d in found.drawings] == [
         (ViewKind.CONTRAST, 7, ex.NODULE.id)
     ]
-    assert found.replaces == ("2.25.99",)
+    assert (found.replaces, found.time) == (("2.25.99",), ex.TIME)
+
+
+def test_a_corrected_table_outranks_what_our_earlier_report_recorded():
+    corrected = Fact("composition", v.Composition.MIXED, Source.READER)
+    assert Facts.of([*read_annotations(ex.report(ex.ULTRASOUND)).facts, corrected]).composition == "mixed"
 
 
 def test_an_outline_from_another_sr_does_not_come_back_through_ours():

@@ -1,6 +1,7 @@
 import datetime as dt
 import io
 from dataclasses import replace
+from pathlib import Path
 
 import highdicom as hd
 import pydicom
@@ -101,6 +102,14 @@ def test_it_reads_back_after_a_pacs_has_made_it_implicit():
     dataset.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     dataset.save_as(buffer)
     assert read_report(pydicom.dcmread(io.BytesIO(buffer.getvalue()))) == MIXED
+
+
+def test_a_report_in_format_1_still_opens():
+    stored = read_report(pydicom.dcmread(Path(__file__).with_name("format-1.dcm")))
+    assert [(n.id, n.action, n.facts, n.results) for n in stored.nodules] == [
+        (n.id, n.action, n.facts, n.results) for n in MIXED.nodules
+    ]
+    assert [view.outline for view in stored.nodules[0].views] == [ex.OUTLINE] * 2
 
 
 def test_a_report_without_its_private_attributes_is_refused_by_name():

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydicom import Dataset
@@ -22,7 +22,7 @@ from thyrad_service.associations import keep_responses
 from thyrad_service.readiness import problems
 from thyrad_service.settings import Settings
 from thyrad_service.store import Store
-from thyrad_service.store.tables import State, StudyRow
+from thyrad_service.store.tables import InstanceRow, State, StudyRow
 from thyrad_sr import read_report
 
 _HOST = "127.0.0.1"
@@ -41,6 +41,7 @@ class DemoService:
     store: Store
     process: "subprocess.Popen[bytes]"
     reports: Mapping[str, Dataset]  # by study UID, the latest that the receiver has had
+    _sent: dict[str, set[str]] = field(default_factory=dict)  # by study UID, its objects' UIDs
 
     @property
     def settings(self) -> Settings:
@@ -60,6 +61,7 @@ class DemoService:
             for each in objects:
                 if not association.is_established or association.send_c_store(each).get("Status") != 0:
                     raise self._failure(f"the service did not take a {each.Modality} object")
+                self._sent.setdefault(each.StudyInstanceUID, set()).add(each.SOPInstanceUID)
         finally:
             association.release()
 
@@ -75,6 +77,9 @@ class DemoService:
 
     def _is_reported(self, study_uid: str) -> bool:
         with self.store.read() as db:
+            stored = select(InstanceRow.sop_instance_uid).join(StudyRow).where(StudyRow.uid == study_uid)
+            if not self._sent[study_uid] <= set(db.scalars(stored)):  # objects are indexed after the answer
+                return False
             study = db.scalars(select(StudyRow).where(StudyRow.uid == study_uid)).one()
             if study.state in (State.HELD, State.NOT_SCORED, State.FAILED):
                 raise self._failure(f"a study got no report: {study.reason}")

@@ -14,7 +14,7 @@ from thyrad_service.web.accounts import demo_link
 def tour(*, train: bool, stay: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     console = Console(highlight=False)
-    console.print("Starting thyrad and a small PACS. The first run also compiles the feature engine.")
+    console.print("Starting thyrad and a small PACS. The first run compiles the feature engine.")
     with running_service() as service:
         if train:
             from thyrad_service.demo.training import train_and_score
