@@ -39,6 +39,7 @@ class Pacs(Server):
         """Wait for so many reports, and clear them away."""
         wait_for(lambda: len(self.reports()) >= count, every_s=every_s, timeout_s=600)
         time.sleep(0.1)
+        assert len(self.reports()) == count, "a study was reported twice"
         written = max(entry.stat().st_mtime for entry in self.reports())
         for entry in self.reports():
             Path(entry).unlink()
@@ -122,7 +123,7 @@ def main():
             ours, theirs = (an_hour(batch, service, pacs) for service in (thyrad, baseline))
             print(f"Studies an hour: thyrad {ours:,.0f}, baseline {theirs:,.0f}: {ours / theirs:.1f} times")
             compare_latency(
-                "Whole-body PET to report", studies.pet(7, folder / "pet"), thyrad, baseline, pacs
+                "Whole-body PET to report", studies.pet(6, folder / "pet"), thyrad, baseline, pacs
             )
             worker = max(memory_mb(pid, "VmHWM") for pid in children(*thyrad.pids("worker")))
             listener = memory_mb(*thyrad.pids("listener"), "VmHWM")

@@ -21,12 +21,12 @@ _MEASUREMENTS = {
 def print_assessment(assessment: Assessment, console: Console | None = None) -> None:
     console = console or Console()
     names = filter(None, (assessment.accession, assessment.study_uid))
-    console.print(_text(f"Study {' · '.join(names) or 'from the table'}", "bold"))
+    console.print(plain_text(f"Study {' · '.join(names) or 'from the table'}", "bold"))
     for nodule in assessment.nodules:
         body = Group(_action(nodule), "", _results(nodule))
         console.print(Panel(body, title=_heading(nodule), title_align="left", border_style="dim"))
     for skipped in assessment.skipped:
-        console.print(_text(f"  Not used: {skipped.label}: {skipped.reason}", "yellow"))
+        console.print(plain_text(f"  Not used: {skipped.label}: {skipped.reason}", "yellow"))
     if not assessment.nodules and not assessment.skipped:
         console.print("  No nodule is outlined in this study.")
     console.print()
@@ -35,7 +35,7 @@ def print_assessment(assessment: Assessment, console: Console | None = None) -> 
 def _heading(nodule: AssessedNodule) -> Text:
     known = nodule.measurements
     measured = [form.format(known[quantity]) for quantity, form in _MEASUREMENTS.items() if quantity in known]
-    return _text(" · ".join(filter(None, (nodule.label, nodule.facts.site, *measured))), "bold not dim")
+    return plain_text(" · ".join(filter(None, (nodule.label, nodule.facts.site, *measured))), "bold not dim")
 
 
 def _action(nodule: AssessedNodule) -> Text:
@@ -43,7 +43,7 @@ def _action(nodule: AssessedNodule) -> Text:
     headline = action.code.headline + (" (provisional)" if action.provisional else "")
     notes = dict.fromkeys(note for view in nodule.views for note in view.notes)
     lines = [action.text, *(f"Second opinion. {opinion}" for opinion in action.second_opinions), *notes]
-    return Text("\n").join([_text(headline, "bold cyan"), *map(_text, lines)])
+    return Text("\n").join([plain_text(headline, "bold cyan"), *map(plain_text, lines)])
 
 
 def _results(nodule: AssessedNodule) -> Table:
@@ -51,10 +51,10 @@ def _results(nodule: AssessedNodule) -> Table:
     table.add_column(no_wrap=True)
     for algorithm, result in sorted(nodule.results.items(), key=lambda item: isinstance(item[1], NotScored)):
         if isinstance(result, Scored):
-            table.add_row(_text(algorithm.name), _scored(result))
+            table.add_row(plain_text(algorithm.name), _scored(result))
         else:
             table.add_row(
-                _text(algorithm.name), _text(result.reason), style="red" if result.failed else "dim"
+                plain_text(algorithm.name), plain_text(result.reason), style="red" if result.failed else "dim"
             )
     return table
 
@@ -67,10 +67,10 @@ def _scored(result: Scored) -> Text:
         parts.append(line + (f" at {percent(chances.prevalence)} prevalence" if chances.prevalence else ""))
     parts += [f"{score.concept.meaning} {score.value:.3g}" for score in result.scores]
     details = ["; ".join(driver.text for driver in result.drivers), result.out_of_range, *result.notes]
-    first = _text("; ".join(parts)) + _text(f" [{result.origin}]", "dim")
-    return Text("\n").join([first, *(_text(detail, "dim") for detail in details if detail)])
+    first = plain_text("; ".join(parts)) + plain_text(f" [{result.origin}]", "dim")
+    return Text("\n").join([first, *(plain_text(detail, "dim") for detail in details if detail)])
 
 
-def _text(text: str, style: str = "") -> Text:
+def plain_text(text: str, style: str = "") -> Text:
     """Control characters in a label would reach the terminal as commands."""
     return Text("".join(c if c.isprintable() else " " for c in text), style)

@@ -95,7 +95,7 @@ class Scorer:
 
 
 def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], list[Skipped]]":
-    """What the study's SRs say, but for those that a later one replaces."""
+    """What the study's SRs say, oldest first, but for those that a later one replaces."""
     reports, skipped = {}, []
     for instance in instances:
         if instance.kind is ObjectKind.REPORT:
@@ -108,5 +108,7 @@ def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], li
                     Skipped(SkipKind.REFUSED, "Structured Report", str(error), instance.sop_instance_uid)
                 )
     replaced = {uid for report in reports.values() for uid in report.replaces}
-    current = [report for uid, report in reports.items() if uid not in replaced]
+    current = sorted(
+        (reports[uid] for uid in sorted(reports.keys() - replaced)), key=lambda report: report.time
+    )
     return current, skipped + [item for report in current for item in report.skipped]

@@ -77,10 +77,15 @@ def read_facts(path: Path, extra_columns: Collection[str] = ()) -> FactsTable:
         if any(cells[1:]) or "nodule" in filled or filled.keys() - IDENTITY:  # else a footnote
             rows.append(_row(number, filled, extra_columns, table.decimal_mark, errors))
     facts = FactsTable(tuple(rows), tuple(ignored))
-    if errors := errors or [error for study in facts.studies() for error in contradictions(study)]:
-        more = [f"and {len(errors) - _ERRORS_SHOWN} more"] if len(errors) > _ERRORS_SHOWN else []
-        raise InputError("\n".join(f"{path.name}: {error}" for error in errors[:_ERRORS_SHOWN] + more))
+    refuse(path, errors or [error for study in facts.studies() for error in contradictions(study)])
     return facts
+
+
+def refuse(path: Path, errors: Sequence[str]) -> None:
+    """Raise one InputError for all of a table's errors, if it has any."""
+    if errors:
+        more = [f"and {len(errors) - _ERRORS_SHOWN} more"] if len(errors) > _ERRORS_SHOWN else []
+        raise InputError("\n".join(f"{path.name}: {error}" for error in [*errors[:_ERRORS_SHOWN], *more]))
 
 
 def _heading_errors(columns: Sequence[Column], ignored: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from thyrad.models import ModelError, ModelFile, Shelf
 from thyrad.plugin import Plugin
-from thyrad_service.console import _text as plain_text
+from thyrad_service.console import plain_text
 
 
 @dataclass(frozen=True, kw_only=True)

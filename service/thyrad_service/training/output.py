@@ -15,7 +15,7 @@ from thyrad.learning import Predictions
 from thyrad.learning.report import Validation, cautions, summary
 from thyrad.models import ModelFile
 from thyrad.tables import write_csv
-from thyrad_service.console import _text as plain_text
+from thyrad_service.console import plain_text
 from thyrad_service.training.gather import Gathered
 from thyrad_service.training.ledger import Item, LeftOut
 
