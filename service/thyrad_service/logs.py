@@ -10,12 +10,13 @@ import logging
 import sys
 import threading
 import traceback
+import warnings
 from pathlib import Path
 from types import TracebackType
 
 from thyrad.errors import InputError
 
-_OURS = ("thyrad",)
+_OURS = ("thyrad", "thyrad_plugins", "thyrad_service", "thyrad_sr")
 _SEE_NO_PATIENT = ("celery", "kombu", "uvicorn.error")
 _BUILT_IN_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
@@ -27,13 +28,24 @@ def set_up(part: str, level: str) -> None:
     handler.setFormatter(JsonLines(part))
     threshold = logging.getLevelNamesMapping()[level.upper()]
     logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
-    for package in ("thyrad", "thyrad_plugins", "thyrad_service", "thyrad_sr"):
+    for package in _OURS:
         logging.getLogger(package).setLevel(threshold)
     logging.getLogger("pynetdicom").setLevel(logging.CRITICAL)  # the courier says what failed
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
     logging.raiseExceptions = False  # a faulty log call would print its arguments
     sys.excepthook = _log_uncaught
     threading.excepthook = lambda hook: log.critical("A thread failed", exc_info=hook.exc_value)
+
+
+def _log_warning(
+    message: object,
+    category: type[Warning],
+    filename: str,
+    lineno: int,
+    file: object = None,
+    line: object = None,
+) -> None:
+    log.info("A library gave a %s at %s:%d", category.__name__, Path(filename).name, lineno)
 
 
 def _log_uncaught(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -64,7 +76,7 @@ class JsonLines(logging.Formatter):
             "pid": record.process,
             "logger": record.name,
         }
-        if record.name.startswith(_OURS):
+        if record.name.partition(".")[0] in _OURS:
             line["event"] = record.getMessage()
             line |= {name: value for name, value in vars(record).items() if name not in _BUILT_IN_FIELDS}
         elif record.name.startswith(_SEE_NO_PATIENT) and "Traceback" not in record.getMessage():

@@ -32,10 +32,12 @@ class Child:
         self._start()
 
     def _start(self) -> None:
-        # In a group of its own, so that Ctrl-C reaches only the supervisor, and a pool can be ended whole.
-        command = [sys.executable, "-P", "-m", "thyrad_service.parts", self._name]
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=self._environment, process_group=0
+            [sys.executable, "-P", "-m", "thyrad_service.parts", self._name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # what a library prints has not been through the log's filter
+            env=self._environment,
+            process_group=0,  # so that Ctrl-C reaches only the supervisor, and a pool can be ended whole
         )
         self._started_at, self._restart_at = time.monotonic(), None
 

@@ -8,18 +8,17 @@ import pytest
 import redis
 import requests
 from PIL import Image, ImageDraw
-from sqlalchemy import func, select
 
 from tests.support.outside import data
 from tests.support.reports import dciodvfy_errors, dsrdump_errors
-from tests.support.sending import encoded, phantom_study, picture, send
-from tests.support.servers import Orthanc, Redis, Thyrad, children, is_running
+from tests.support.sending import encoded, phantom_study, picture, second_nodule, send
+from tests.support.servers import Orthanc, Redis, Thyrad, is_running
 from thyrad.codes import Code
 from thyrad.measurements import Quantity
 from thyrad.serialise import study_json
 from thyrad_service.demo import dicom, phantoms
 from thyrad_service.listener.recording import ingest
-from thyrad_service.store.tables import InstanceRow, JobRow, OutboxRow, State
+from thyrad_service.store.tables import InstanceRow, State
 from thyrad_sr import read_report
 
 PATIENT = {"patient_name": "Quaranta^Ysolde", "patient_id": "ZX90417", "accession": "ACC55123"}
@@ -64,14 +63,9 @@ def ddti(count):
         yield np.asarray(image), np.asarray(mask)
 
 
-def rows(thyrad, table, study):
-    with thyrad.store.read() as db:
-        return db.scalar(select(func.count()).select_from(table).filter_by(study_id=study.id))
-
-
 def at_rest(thyrad, study_uid):
-    study = thyrad.study_in(study_uid, State.REPORTED)
-    thyrad.wait_for(lambda: not rows(thyrad, JobRow, study) and not rows(thyrad, OutboxRow, study))
+    thyrad.study_in(study_uid, State.REPORTED)
+    thyrad.wait_for(thyrad.is_at_rest)
     return thyrad.study(study_uid)
 
 
@@ -144,7 +138,7 @@ def test_a_pacs_that_forwards_everything_back_causes_no_loop(thyrad, orthanc, tm
 
     assert len(ours) == 2
     assert thyrad.study(before.uid).revision == before.revision
-    assert rows(thyrad, InstanceRow, before) == 2
+    assert thyrad.count(InstanceRow, study_id=before.id) == 2
 
 
 def test_a_second_nodule_brings_a_report_that_names_its_predecessor(thyrad, orthanc):
@@ -153,9 +147,7 @@ def test_a_second_nodule_brings_a_report_that_names_its_predecessor(thyrad, orth
     thyrad.study_in(image.StudyInstanceUID, State.WAITING)
     send(thyrad.port, image)
     uid = at_rest(thyrad, image.StudyInstanceUID).uid
-    mask = np.zeros_like(picture(0).mask)
-    mask[20:50, 10:45] = True
-    send(thyrad.port, dicom.segmentation(image, dicom.Segment(mask, label="Nodule 2")))
+    send(thyrad.port, second_nodule(image))
 
     first, second = thyrad.wait_for(lambda: len(reports := orthanc.reports(uid)) == 2 and reports)
     named = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
@@ -182,7 +174,7 @@ def test_reports_wait_out_a_pacs_outage_and_a_restart(thyrad, orthanc):
     uid = image.StudyInstanceUID
     thyrad.wait_for(lambda: "cannot be reached" in thyrad.study_in(uid, State.DELIVERING).reason)
 
-    family = [pid for part in children(thyrad.process.pid) for pid in (part, *children(part))]
+    family = thyrad.family()
     thyrad.kill()
     thyrad.wait_for(lambda: not any(map(is_running, family)))
     orthanc.start()
@@ -221,7 +213,7 @@ def test_readyz_follows_the_broker(thyrad, broker):
 
 
 def test_sigterm_stops_every_part_cleanly(thyrad):
-    family = [pid for part in children(thyrad.process.pid) for pid in (part, *children(part))]
+    family = thyrad.family()
     logged = len(thyrad.log)
     thyrad.stop()
     assert thyrad.process.returncode == 0

@@ -3,15 +3,20 @@
 import io
 import socket
 import ssl
+import struct
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
 import pydicom
 from pynetdicom import AE, AllStoragePresentationContexts, build_context, evt
 
 from tests.support.outside import program
 from tests.support.servers import HOST, free_port
+from thyrad_service.delivery.dimse import CALLER_HANDLERS
 from thyrad_service.demo import dicom, phantoms
 
 
@@ -27,6 +32,42 @@ def phantom_study(seed=0, **exam):
     return image, dicom.segmentation(image, dicom.Segment(drawn.mask))
 
 
+def second_nodule(image):
+    mask = np.zeros((image.Rows, image.Columns), bool)
+    mask[20:50, 10:45] = True
+    return dicom.segmentation(image, dicom.Segment(mask, label="Nodule 2"))
+
+
+def write_clip(path, megabytes):
+    """A black clip, as a sparse file. Returns its header."""
+    clip = dicom.ultrasound(dicom.Exam(), np.zeros((1024, 1024), np.uint8))
+    clip.SOPClassUID = clip.file_meta.MediaStorageSOPClassUID = pydicom.uid.UltrasoundMultiFrameImageStorage
+    clip.NumberOfFrames = megabytes
+    del clip.PixelData
+    with path.open("wb") as file:
+        file.write(encoded(clip) + struct.pack("<HH2sxxL", 0x7FE0, 0x0010, b"OB", megabytes << 20))
+        file.truncate(file.tell() + (megabytes << 20))
+    return clip
+
+
+def storescu(port, *arguments):
+    command = [program("storescu"), HOST, str(port), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def send_together(port, studies):
+    """Every association is open before any sends. Returns all statuses."""
+    all_open = threading.Barrier(len(studies))
+
+    def deliver(datasets):
+        with association(port, datasets) as made:
+            all_open.wait(120)
+            return [_store(made, dataset) for dataset in datasets]
+
+    with ThreadPoolExecutor(len(studies)) as senders:
+        return [status for statuses in senders.map(deliver, studies) for status in statuses]
+
+
 def encoded(dataset):
     dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
     return file.getvalue()
@@ -37,11 +78,11 @@ def _no_delay(event):
 
 
 @contextmanager
-def association(port, datasets=(), *, caller="SCANNER", called="THYRAD", tls=None):
+def association(port, datasets=(), *, caller="SCANNER", called="THYRAD", tls=None, handlers=()):
     """With a context for C-ECHO and one for each dataset. It may have been refused."""
     pairs = {(d.SOPClassUID, d.file_meta.TransferSyntaxUID) for d in datasets}
     contexts = [build_context("1.2.840.10008.1.1"), *(build_context(*pair) for pair in sorted(pairs))]
-    handlers = [(evt.EVT_CONN_OPEN, _no_delay)]
+    handlers = [*CALLER_HANDLERS, *handlers]
     made = AE(caller).associate(
         HOST, port, contexts, called, tls_args=tls and (tls, HOST), evt_handlers=handlers
     )

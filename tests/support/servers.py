@@ -15,14 +15,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 import pydicom
 import requests
+from sqlalchemy import func, select
 
 from tests.support.outside import program
+from thyrad_service.readiness import living_parts
+from thyrad_service.settings import Settings
+from thyrad_service.store import Store
+from thyrad_service.store.tables import JobRow, OutboxRow, StudyRow
 
 HOST = "127.0.0.1"
 _handed_out = set()
@@ -148,7 +153,8 @@ class Redis(Server):
 class Postgres(Server):
     """It refuses to run as root, so there it runs as `postgres`, in a folder that this user can reach."""
 
-    stop_signal = signal.SIGINT
+    stop_signal = signal.SIGQUIT
+    syncs = "PYTEST_VERSION" not in os.environ  # a test cuts no power, but a benchmark must pay for it
 
     def __enter__(self):
         self._as_user = {"user": "postgres", "group": "postgres", "cwd": "/"} if os.geteuid() == 0 else {}
@@ -169,14 +175,15 @@ class Postgres(Server):
         return f"postgresql://thyrad@{HOST}:{self.port}/postgres"
 
     def new_database(self):
-        """The URL of an empty database."""
+        """The URL of an empty schema, which is far quicker to make and remove than a database."""
         name = f"test_{os.urandom(4).hex()}"
-        subprocess.run([program("psql"), "-q", self.url, "-c", f"CREATE DATABASE {name}"], check=True)
-        return self.url.removesuffix("postgres") + name
+        statement = f"CREATE ROLE {name} LOGIN; CREATE SCHEMA AUTHORIZATION {name}"
+        subprocess.run([program("psql"), "-q", self.url, "-c", statement], check=True)
+        return self.url.replace("thyrad@", f"{name}@")
 
     def spawn(self):
         command = [program("postgres"), "-D", self._cluster, "-h", HOST, "-p", self.port, "-k", ""]
-        self.launch(*command, **self._as_user)
+        self.launch(*command, "-c", f"fsync={'on' if self.syncs else 'off'}", **self._as_user)
 
     def is_ready(self):
         return subprocess.run([program("pg_isready"), "-q", "-d", self.url], check=False).returncode == 0
@@ -250,6 +257,19 @@ class Orthanc(Server):
         return self.instances(study_uid, "SR")
 
 
+@contextmanager
+def backend(folder, *, scaled):
+    """Settings for PostgreSQL with Redis, and those servers; or for the embedded default, which has none."""
+    if not scaled:
+        yield {}, {}
+        return
+    with Postgres(Path(folder, "postgres")) as database, Redis(Path(folder, "redis")) as broker:
+        yield (
+            {"database_url": database.url, "broker_url": broker.url},
+            {"database": database, "broker": broker},
+        )
+
+
 class Thyrad(Server):
     """`thyrad serve`, with one worker unless told otherwise. `settings` are named as in the TOML file."""
 
@@ -277,9 +297,6 @@ class Thyrad(Server):
 
     @cached_property
     def store(self):
-        from thyrad_service.settings import Settings
-        from thyrad_service.store import Store
-
         return Store.open(Settings(**self.values))
 
     def spawn(self):
@@ -292,8 +309,6 @@ class Thyrad(Server):
             self.store.close()
 
     def is_ready(self):
-        from thyrad_service.readiness import living_parts
-
         roles = set(self.roles or ("listener", "worker", "web"))
         if "web" in roles and not is_listening(self.values["http_port"]):
             return False
@@ -312,12 +327,23 @@ class Thyrad(Server):
                     found.append(pid)
         return found
 
+    def pool(self):
+        return [pid for worker in self.pids("worker") for pid in children(worker)]
+
+    def family(self):
+        """Every process under the supervisor."""
+        return [pid for part in children(self.process.pid) for pid in (part, *children(part))]
+
+    def count(self, table, **where):
+        with self.store.read() as db:
+            return db.scalar(select(func.count()).select_from(table).filter_by(**where))
+
+    def is_at_rest(self):
+        """Whether all that was acknowledged has been scored, and all that was written has been delivered."""
+        return not (self.store.spool.unindexed() or self.count(JobRow) or self.count(OutboxRow))
+
     def study(self, study_uid):
         """Its row, or None."""
-        from sqlalchemy import select
-
-        from thyrad_service.store.tables import StudyRow
-
         with self.store.read() as db:
             return db.scalar(select(StudyRow).where(StudyRow.uid == study_uid))
 

@@ -80,7 +80,7 @@ class DimseArchive:
                 [build_context(sop_class, list(SENT_SYNTAXES)) for sop_class in classes],
                 self._address.ae_title,
                 tls_args=self._tls,
-                evt_handlers=[(evt.EVT_CONN_OPEN, _tune), (evt.EVT_PDU_SENT, _acknowledge_at_once)],
+                evt_handlers=CALLER_HANDLERS,
             )
         except OSError:
             raise Unreachable("its host name is unknown") from None
@@ -110,7 +110,15 @@ def _tune(event: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.settimeout(_ANSWER_S)  # pynetdicom would wait for ever on a peer that stops reading
 
+    # Under load, pynetdicom's idle loop can take an answer from the request that waits for it, which then
+    # times out. That loop is the only reader that does not block, and we serve no requests, so it gets none.
+    get_message = event.assoc.dimse.get_msg
+    event.assoc.dimse.get_msg = lambda block=False: get_message(block) if block else (None, None)
+
 
 def _acknowledge_at_once(event: Any) -> None:
     if connection := event.assoc.dul.socket.socket:
         acknowledge_at_once(connection)
+
+
+CALLER_HANDLERS: list[Any] = [(evt.EVT_CONN_OPEN, _tune), (evt.EVT_PDU_SENT, _acknowledge_at_once)]

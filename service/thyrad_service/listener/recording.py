@@ -22,6 +22,7 @@ HOLD_S = 1.7
 NO_OUTLINE = "No outline yet. Send a segmentation, or draw the nodule."
 
 _IMAGES = (ObjectKind.ULTRASOUND, ObjectKind.PET)
+_TRICKLE = 8  # slices in a batch, as from a sender that makes an association for each
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +127,8 @@ def _note_change(
         study.revision = study.scored_revision = study.revision + 1
         study.enter(State.WAITING, NO_OUTLINE)
         return
-    if plain and all(arrival.kind is ObjectKind.PET for arrival, _ in fresh) and study.awaited is not None:
+    trickles = len(fresh) <= _TRICKLE and all(arrival.kind is ObjectKind.PET for arrival, _ in fresh)
+    if plain and trickles and study.awaited is not None:
         arrived = {arrival.sop_instance_uid for arrival, _ in fresh}
         lacking = [[uid for uid in awaited if uid not in arrived] for awaited in study.awaited]
         if all(lacking):

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import delete, select, update
-from sqlalchemy.orm import Session
 
 from thyrad.errors import InputError
 from thyrad.imaging import Instance, same_content
 from thyrad_service.store import Transaction
+from thyrad_service.store.holds import differ_in_patient
 from thyrad_service.store.spool import Spool
 from thyrad_service.store.tables import HoldKind, HoldRow, InstanceRow, Standing, State, StudyRow
 
@@ -23,49 +23,46 @@ class Verdicts:
     holds: list[HoldRow] = field(default_factory=list)
 
 
-def contests(db: Session, study: StudyRow) -> list[list[InstanceRow]]:
-    """For each rival's UID: the objects in use under it, in any study, and then this study's rivals."""
-    rivals = db.scalars(select(InstanceRow).filter_by(study_id=study.id, standing=Standing.RIVAL)).all()
-    if not rivals:
-        return []
-    uids = {rival.sop_instance_uid for rival in rivals}
-    holders = (
-        select(InstanceRow).filter_by(standing=Standing.IN_USE).where(InstanceRow.sop_instance_uid.in_(uids))
-    )
-    groups = defaultdict(list)
-    for row in [*db.scalars(holders.order_by(InstanceRow.id)), *sorted(rivals, key=lambda row: row.id)]:
-        groups[row.sop_instance_uid].append(row)
-    return list(groups.values())
-
-
-def judge(spool: Spool, groups: Sequence[Sequence[InstanceRow]]) -> Verdicts:
+def judge(spool: Spool, contests: Sequence[Sequence[InstanceRow]]) -> Verdicts:
     """This decodes pixels, so it runs outside any transaction."""
-    verdicts = Verdicts()
-    for group in groups:
-        study_id = group[-1].study_id
-        versions: list[InstanceRow] = []  # one for each content, ours where there is a choice
-        for row in sorted(group, key=lambda row: (row.standing is Standing.RIVAL, row.study_id != study_id)):
-            twin = next((version for version in versions if _same(spool, version, row)), None)
-            if twin is None:
-                versions.append(row)
-            elif row.standing is Standing.RIVAL and twin.study_id == study_id:
-                verdicts.repeats.append(row)
-            elif row.standing is Standing.RIVAL:
-                versions[versions.index(twin)] = row
+    verdicts, disputes = Verdicts(), defaultdict(list)
+    for contest in contests:
+        versions, repeats = _versions(spool, contest)
+        verdicts.repeats += repeats
         if len(versions) > 1:
-            reason = (
-                f"The object {group[0].sop_instance_uid} came again with other pixels, geometry or patient."
-            )
-            choices = sorted(version.id for version in versions)
-            verdicts.holds.append(HoldRow(kind=HoldKind.CONTENT, reason=reason, choices=choices))
+            disputes[None if differ_in_patient(*versions) else contest[-1].series_uid].append(versions)
         elif versions[0].standing is Standing.RIVAL:
             verdicts.admitted.append(versions[0].id)
+    for series_uid, (first, *others) in disputes.items():
+        more = f", and {len(others)} more," if others else ""
+        how = "with other pixels or geometry" if series_uid else "for another patient"
+        reason = f"The object {first[0].sop_instance_uid}{more} came again {how}."
+        verdicts.holds.append(
+            HoldRow(kind=HoldKind.CONTENT, reason=reason, choices=sorted(v.id for v in first))
+        )
     return verdicts
 
 
+def _versions(spool: Spool, contest: Sequence[InstanceRow]) -> tuple[list[InstanceRow], list[InstanceRow]]:
+    """One object for each content, this study's where there is a choice; and the rivals that repeat one."""
+    study_id = contest[-1].study_id
+    versions: list[InstanceRow] = []
+    repeats = []
+    for row in sorted(contest, key=lambda row: (row.standing is Standing.RIVAL, row.study_id != study_id)):
+        twin = next((version for version in versions if _same(spool, version, row)), None)
+        if twin is None:
+            versions.append(row)
+        elif row.standing is Standing.RIVAL and twin.study_id == study_id:
+            repeats.append(row)
+        elif row.standing is Standing.RIVAL:
+            versions[versions.index(twin)] = row
+    return versions, repeats
+
+
 def _same(spool: Spool, *rows: InstanceRow) -> bool:
+    one, other = (Instance.from_record(row.record, spool.root / row.path) for row in rows)
     try:
-        return same_content(*(Instance.from_record(row.record, spool.root / row.path) for row in rows))
+        return not one.identity_conflict(other) and same_content(one, other)
     except InputError:
         return False  # what cannot be decoded cannot be shown to be the same
 

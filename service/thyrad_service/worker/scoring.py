@@ -15,6 +15,7 @@ from thyrad.study import SkipKind, Skipped, Study
 from thyrad_service.logs import describe
 from thyrad_service.pipeline import Edits, Scorer, load_study
 from thyrad_service.store import Store, Unavailable
+from thyrad_service.store.holds import contests
 from thyrad_service.store.inputs import edits_of, instances_by_id
 from thyrad_service.store.outbox import latest_report, post
 from thyrad_service.store.studies import lock_study, name_patient
@@ -83,7 +84,7 @@ class Attempt:
     def _settle_rivals(self) -> list[HoldRow]:
         with self._store.read() as db:
             study = db.get_one(StudyRow, self._lease.study_id)
-            groups = conflicts.contests(db, study)
+            groups = contests(db, study)
         if not self._store.spool.folder(study.uid).is_dir():
             raise InputError("the study's files are not in this worker's data folder")
         verdicts = conflicts.judge(self._store.spool, groups)

@@ -1,4 +1,4 @@
-"""Accounts, their secrets, and the versions that keep readers from overwriting each other."""
+"""Accounts and their secrets, the versions of readers' changes, and the worklist's index."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -42,3 +42,4 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], "fk_versions_study_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("study_id", "nodule_id", name="pk_versions"),
     )
+    op.create_index("ix_studies_search", "studies", ["updated_at", "id", "state", "search_text"])
