@@ -8,7 +8,9 @@ from tests.support.imaging import changed, image, item, oval, pet, read, seg, sk
 from thyrad import codes
 from thyrad.codes import Code
 from thyrad.drawings import Drawing
+from thyrad.errors import InputError
 from thyrad.facts import Source
+from thyrad.facts.attach import find_nodule
 from thyrad.facts.vocabulary import Sex, Site
 from thyrad.imaging import naming
 from thyrad.study import SkipKind
@@ -35,6 +37,9 @@ LEFT, RIGHT = oval((60, 40)), oval((60, 120))
         ("Échographie thyroïdienne", "A", MASS, True),
         ("Thyroid", "Nodule by the carotid", TISSUE, True),
         ("Thyroid", "Nodule, left lobe", codes.THYROID, True),
+        ("USTHYROID", "Segment 1", TISSUE, True),
+        ("", "Thyroid nodule", Code("1", "99X", "Goitre"), True),
+        ("US parathyroid", "Segment 1", TISSUE, False),
         ("", "Segment 1", TISSUE, False),
         ("US breast", "Nodule 1", MASS, False),
         ("Thyroid", "Segment 1", LIVER, False),
@@ -86,6 +91,8 @@ def at(second, segment):
         ({"label": "x", "tracking_uid": "1.5"}, {"label": "y", "tracking_uid": "1.5"}, True),
         ({"label": "x", "tracking_id": "upper pole"}, {"label": "y", "tracking_id": "upper pole"}, True),
         ({"label": "Nodule 1", "tracking_uid": "1.5"}, {"label": "Nodule 1", "tracking_uid": "1.6"}, True),
+        ({"label": "x", "tracking_id": "left nodule"}, {"label": "y", "tracking_id": "left nodule"}, True),
+        ({"label": "x", "tracking_id": "Nodule 3"}, {"label": "Nodule 3"}, True),
         ({"label": "Nodule 1"}, {"label": "Nodule 2"}, False),
         ({"label": "Segment 1"}, {"label": "Segment 1"}, False),
         ({"label": "x", "tracking_id": "Segment_1"}, {"label": "y", "tracking_id": "Segment_1"}, False),
@@ -110,6 +117,16 @@ def test_two_segments_of_one_seg_on_one_picture_are_two_nodules():
     picture = image()
     study = read(picture, dicom.segmentation(picture, dicom.Segment(LEFT), dicom.Segment(RIGHT)))
     assert len({nodule.id for nodule in study.nodules}) == 2
+    assert [nodule.label for nodule in study.nodules] == ["Nodule 1 (1)", "Nodule 1 (2)"]
+    with pytest.raises(InputError):
+        find_nodule(study, "Nodule 1")
+
+
+def test_an_unlabelled_drawing_takes_the_first_free_number():
+    picture = image()
+    box = Drawing(key="d", form=Form.BOX, points=((1, 1), (20, 20)), sop_instance_uid=picture.SOPInstanceUID)
+    nodules = read(picture, seg(picture), drawings=[box]).nodules
+    assert [(nodule.label, nodule.named) for nodule in nodules] == [("Nodule 1", True), ("Nodule 2", False)]
 
 
 def test_a_nodule_is_labelled_for_itself_and_known_by_its_views_labels():

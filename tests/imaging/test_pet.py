@@ -65,10 +65,14 @@ def head_and_neck():
 def test_eleven_real_segments_measure_as_their_report_says(head_and_neck):
     views = {nodule.views[0].segment_number: nodule.views[0] for nodule in head_and_neck[1].nodules}
     quantities = {
-        "SUVbw Maximum": Quantity.SUV_MAX, "SUVbw Mean": Quantity.SUV_MEAN, "SUVbw Minimum": Quantity.SUV_MIN,
-        "SUVbw Median": Quantity.SUV_MEDIAN, "Volume": Quantity.VOLUME_ML, "Total Lesion Glycolysis": Quantity.TLG_G,
+        "SUVbw Maximum": Quantity.SUV_MAX,
+        "SUVbw Mean": Quantity.SUV_MEAN,
+        "SUVbw Minimum": Quantity.SUV_MIN,
+        "SUVbw Median": Quantity.SUV_MEDIAN,
+        "Volume": Quantity.VOLUME_ML,
+        "Total Lesion Glycolysis": Quantity.TLG_G,
         "SUVbw Peak Value Within ROI": Quantity.SUV_PEAK,
-    }  # fmt: skip
+    }
     with data("pet-head-neck/expected.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["quantity"] in quantities]
     assert (len(views), len(rows)) == (11, 11 * 6 + 7)
@@ -167,9 +171,12 @@ def test_a_series_stored_mirrored_gives_the_same_measures():
 def test_segs_written_by_highdicom_are_read(kind):
     datasets, _ = fresh()
     description = hd.seg.SegmentDescription(
-        1, "Nodule 1", hd.sr.CodedConcept("49755003", "SCT", "Abnormal structure"),
-        hd.sr.CodedConcept("237495005", "SCT", "Thyroid nodule"), "MANUAL",
-    )  # fmt: skip
+        1,
+        "Nodule 1",
+        hd.sr.CodedConcept("49755003", "SCT", "Abnormal structure"),
+        hd.sr.CodedConcept("237495005", "SCT", "Thyroid nodule"),
+        "MANUAL",
+    )
     values = (
         np.where(LESION, 0.6, 0.4 * ndimage.binary_dilation(LESION))
         if kind == "FRACTIONAL"
@@ -228,6 +235,17 @@ def test_a_lesion_waits_for_a_missing_slice(here, reason, counted):
     assert skipped.missing_series == (datasets[0].SeriesInstanceUID,)
 
 
+def test_an_uncounted_series_is_awaited_while_the_seg_lists_more_of_it():
+    datasets, segment = fresh()
+    datasets = [changed(each, NumberOfSlices=None, ImageIndex=None) for each in datasets]
+    segment.ReferencedSeriesSequence[0].ReferencedInstanceSequence = [
+        item(ReferencedSOPClassUID=each.SOPClassUID, ReferencedSOPInstanceUID=each.SOPInstanceUID)
+        for each in datasets
+    ]
+    assert "beyond 96.0 mm" in skip_of(*datasets[:25], segment).reason
+    assert_is_the_lesion(view_of(*datasets[:32], segment))
+
+
 def test_whatever_has_arrived_a_lesion_waits_or_is_final():
     datasets, slices, segment = series()
     steps = np.diag(SPACING_MM)[:, ::-1]
@@ -251,6 +269,7 @@ def test_a_lesion_at_the_end_of_the_scan_is_ready_and_one_that_waits_blocks_no_o
     )
     study = read(*slices[:16], segment)
     assert [nodule.label for nodule in study.nodules] == ["Nodule 1"]
+    assert "end of the scan" in study.nodules[0].views[0].notes[0]
     assert [(each.label, each.kind, len(each.missing_instances)) for each in study.skipped] == [
         ("Nodule 2", SkipKind.WAITING, 5)
     ]
@@ -297,12 +316,16 @@ def test_an_enhanced_pet_is_read_frame_by_frame():
         for each in datasets
     ]
     whole = changed(
-        copy.deepcopy(first), SOPClassUID=EnhancedPETImageStorage, SOPInstanceUID=dicom.new_uid(), NumberOfFrames=40,
-        SharedFunctionalGroupsSequence=[shared], PerFrameFunctionalGroupsSequence=frames[::-1],
+        copy.deepcopy(first),
+        SOPClassUID=EnhancedPETImageStorage,
+        SOPInstanceUID=dicom.new_uid(),
+        NumberOfFrames=40,
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=frames[::-1],
         PixelData=b"".join(each.PixelData for each in datasets[::-1]),
         DecayCorrectionDateTime=first.SeriesDate + first.SeriesTime,
         **dict.fromkeys(["Units", "DecayCorrection", "RescaleSlope", "ImagePositionPatient", "PixelSpacing"]),
-    )  # fmt: skip
+    )
     view = view_of(whole, segment)
     assert_is_the_lesion(view)
     assert view.frame == 40 - LESION.sum(axis=(1, 2)).argmax()
@@ -330,8 +353,11 @@ def test_drawings_on_several_slices_make_one_volume():
         key="a", points=((2, 2), (10, 10)), sop_instance_uid=datasets[20].SOPInstanceUID, **shared
     )
     in_patient = Drawing(
-        key="b", points=tuple(square(datasets[0], 21, 2, 10)), frame_of_reference_uid=datasets[0].FrameOfReferenceUID, **shared
-    )  # fmt: skip
+        key="b",
+        points=tuple(square(datasets[0], 21, 2, 10)),
+        frame_of_reference_uid=datasets[0].FrameOfReferenceUID,
+        **shared,
+    )
     assert "one slice" in view_of(*slices, drawings=[on_image]).notes[0]
     view = view_of(*slices, drawings=[on_image, in_patient])
     assert view.pixels[view.mask] == pytest.approx(SUV[20:22, 2:10, 2:10].ravel(), abs=1e-3)

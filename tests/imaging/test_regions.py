@@ -1,6 +1,7 @@
 import copy
 import zipfile
 
+import highdicom as hd
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -95,6 +96,17 @@ def test_highdicoms_samples_hold_the_pixels_that_pydicom_finds(samples):
             bitmap.cropped.sum() for region in read_seg(Instance.read(path)) for bitmap in region.pieces()
         )
         assert ours == np.count_nonzero(dataset.pixel_array >= least)
+
+
+def test_an_ultrasound_seg_written_by_highdicom_is_read():
+    picture, nodule = image(), hd.sr.CodedConcept("237495005", "SCT", "Thyroid nodule")
+    descriptions = [hd.seg.SegmentDescription(n, f"Nodule {n}", nodule, nodule, "MANUAL") for n in (1, 2)]
+    masks = np.stack([oval(), oval((50, 70))], axis=-1)
+    segment = hd.seg.Segmentation(
+        [picture], masks[np.newaxis], "BINARY", descriptions, hd.UID(), 2, hd.UID(), 1, "m", "m", "1", "1"
+    )
+    found = [nodule.views[0].mask for nodule in read(picture, segment).nodules]
+    assert np.array_equal(np.stack(found, axis=-1), masks)
 
 
 def test_a_liver_seg_is_not_a_nodule_and_waits_for_nothing(samples):

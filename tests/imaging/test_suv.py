@@ -98,12 +98,24 @@ VARIANTS = {
         0.5 * AN_HOUR_AFTER,
     ),
     "Philips factor of unknown VR": (
-        {"Units": "CNTS", "private": [(0x70530010, "LO", "Philips PET Private Group"), (0x70531000, "UN", b"0.0005")]},
+        {
+            "Units": "CNTS",
+            "private": [(0x70530010, "LO", "Philips PET Private Group"), (0x70531000, "UN", b"0.0005")],
+        },
         0.0005,
     ),
-    "calibrated counts per second": ({"Units": "CPS", "CorrectedImage": ["ATTN", "DCAL"]}, AN_HOUR_AFTER / 0.024),
-    "late series time": (LATE | {"FrameReferenceTime": f"{1000 * (300 + mean_count_time_s(300)):.3f}"}, AN_HOUR_AFTER),
-    "late series time on GE": (LATE | {"Manufacturer": "GE MEDICAL SYSTEMS", "FrameReferenceTime": 300_000}, AN_HOUR_AFTER),
+    "calibrated counts per second": (
+        {"Units": "CPS", "CorrectedImage": ["ATTN", "DCAL"]},
+        AN_HOUR_AFTER / 0.024,
+    ),
+    "late series time": (
+        LATE | {"FrameReferenceTime": f"{1000 * (300 + mean_count_time_s(300)):.3f}"},
+        AN_HOUR_AFTER,
+    ),
+    "late series time on GE": (
+        LATE | {"Manufacturer": "GE MEDICAL SYSTEMS", "FrameReferenceTime": 300_000},
+        AN_HOUR_AFTER,
+    ),
     "GE's own scan time": (LATE | {"private": [(0x0009100D, "DT", "20250101110000")]}, AN_HOUR_AFTER),
     "series saved the next morning": (
         {"SeriesDate": "20250102", "SeriesTime": "080000", "FrameReferenceTime": 0},
@@ -114,7 +126,8 @@ VARIANTS = {
         70_000 / 368.08e6 * RATE * 300 / (1 - math.exp(-RATE * 300)) * math.exp(RATE * 3900),
     ),
     "past midnight": (
-        NO_DATED_INJECTION | {"RadiopharmaceuticalStartTime": "233000", "SeriesTime": "003000", "AcquisitionTime": "003000"},
+        NO_DATED_INJECTION
+        | {"RadiopharmaceuticalStartTime": "233000", "SeriesTime": "003000", "AcquisitionTime": "003000"},
         AN_HOUR_AFTER,
     ),
     "midnight between two beds": (
@@ -130,7 +143,7 @@ VARIANTS = {
     ),
     "weight in grams": ({"PatientWeight": 70_000}, AN_HOUR_AFTER),
     "half-life from the nuclide": ({"RadionuclideHalfLife": None}, AN_HOUR_AFTER),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", VARIANTS)

@@ -87,11 +87,18 @@ def seg(source, mask=None, *, frame=1, **segment):
 
 def region(left, top, right, bottom, spacing_mm=0.1, **attributes):
     made = item(
-        RegionSpatialFormat=1, RegionDataType=1, RegionFlags=0,
-        RegionLocationMinX0=left, RegionLocationMinY0=top, RegionLocationMaxX1=right, RegionLocationMaxY1=bottom,
-        PhysicalUnitsXDirection=3, PhysicalUnitsYDirection=3,
-        PhysicalDeltaX=spacing_mm / 10, PhysicalDeltaY=spacing_mm / 10,
-    )  # fmt: skip
+        RegionSpatialFormat=1,
+        RegionDataType=1,
+        RegionFlags=0,
+        RegionLocationMinX0=left,
+        RegionLocationMinY0=top,
+        RegionLocationMaxX1=right,
+        RegionLocationMaxY1=bottom,
+        PhysicalUnitsXDirection=3,
+        PhysicalUnitsYDirection=3,
+        PhysicalDeltaX=spacing_mm / 10,
+        PhysicalDeltaY=spacing_mm / 10,
+    )
     return changed(made, **attributes)
 
 

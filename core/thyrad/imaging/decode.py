@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
-from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import get_decoder
 
 from thyrad.errors import InputError
 from thyrad.imaging import limits
@@ -95,6 +95,7 @@ def _options(instance: Instance) -> dict[str, Any]:
         "pixel_representation": header.integer("PixelRepresentation"),
         "photometric_interpretation": header.text("PhotometricInterpretation"),
         "planar_configuration": header.integer("PlanarConfiguration"),
+        "view_only": True,
         "pixel_keyword": "PixelData",
         "pixel_vr": layout.pixel_vr,
     }
@@ -212,7 +213,7 @@ def _coded_shape(data: bytes) -> tuple[int, ...] | None:
 def _decode(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
     try:
         values, result = get_decoder(syntax).as_array(
-            data, index=0, raw=True, view_only=True, decoding_plugin=_PLUGINS[syntax], **options
+            data, index=0, raw=True, decoding_plugin=_PLUGINS[syntax], **options
         )
     except Exception as error:  # noqa: BLE001 (the boundary with the decoders, which raise anything)
         raise _undecodable(" ".join(str(error).split())[-160:]) from None

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import uid
-from pydicom.datadict import DicomDictionary, keyword_dict
+from pydicom.datadict import keyword_dict
 
 from thyrad.imaging import decode, limits
 from thyrad.imaging.display import luma, renderer
-from thyrad.imaging.elements import Elements, TooDeep
+from thyrad.imaging.elements import Elements, TooDeep, standard_vr
 from thyrad.imaging.files import PIXEL_DATA
 from thyrad.imaging.instance import Instance, ObjectKind
 
@@ -69,7 +69,7 @@ def _values(elements: Elements, tags: list[int], depth: int = 0) -> list[tuple[i
         raise TooDeep
     values: list[tuple[int, object]] = []
     for tag in tags:
-        vr = DicomDictionary.get(tag, ("UN",))[0]
+        vr = standard_vr(tag) or "UN"
         value: object = None  # private and bulk elements don't survive every transcoding
         if vr == "SQ":
             value = [_values(item, sorted(item.spans), depth + 1) for item in elements.items(tag)]

@@ -5,6 +5,7 @@ to read, and it passes over a truncated value in silence. This reader keeps only
 """
 
 import datetime as dt
+import functools
 import math
 import re
 import struct
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pydicom.charset import convert_encodings, decode_bytes
-from pydicom.datadict import DicomDictionary, keyword_dict
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_dict
 from pydicom.valuerep import EXPLICIT_VR_LENGTH_16, EXPLICIT_VR_LENGTH_32, TEXT_VR_DELIMS
 
 from thyrad.errors import InputError, LimitError
@@ -60,7 +61,8 @@ class Encoded:
 
         Every header passes through this loop, so it is kept flat.
         """
-        data, found, depth = self.data, [], 0
+        found: list[tuple[int, Span]] = []
+        data, depth = self.data, 0
         short_vrs, long_vrs = (_SHORT_VRS, _LONG_VRS) if self.explicit else (frozenset(), frozenset())
         head, long = _UNPACK[self.order]
         for _ in range(limits.MAX_ELEMENTS):
@@ -111,7 +113,7 @@ class Elements:
         self.spans = spans
         self._character_set = character_set
         if _CHARACTER_SET in spans:
-            self._character_set = self.raw(_CHARACTER_SET).decode("latin-1").strip(" \0")
+            self._character_set = self.raw(_CHARACTER_SET).decode("latin-1").replace("\0", "").strip()
 
     def __contains__(self, key: Key) -> bool:
         return _tag(key) in self.spans
@@ -138,7 +140,7 @@ class Elements:
             return ()
         vr = self.spans[tag][2].decode()
         if vr in ("", "UN"):
-            vr = DicomDictionary.get(tag, ("DS",))[0]
+            vr = standard_vr(tag) or "DS"
         try:
             if form := _BINARY_FORMATS.get(vr):
                 values = struct.unpack(f"{self._encoded.order}{len(raw) // struct.calcsize(form)}{form}", raw)
@@ -168,7 +170,7 @@ class Elements:
 
     def time_of_day_s(self, key: Key) -> float | None:
         """A TM, or the time of a DT, in seconds since midnight."""
-        is_dated = DicomDictionary.get(_tag(key), ("DT",))[0] == "DT"
+        is_dated = standard_vr(_tag(key)) != "TM"
         match = _TIME.match(self.text(key), 8 if is_dated else 0)
         if not match:
             return None
@@ -206,6 +208,12 @@ def title(key: Key) -> str:
     """An attribute as messages name it, such as `PatientWeight (0010,1030)`."""
     tag = _tag(key)
     return f"{key if isinstance(key, str) else 'the private tag'} ({tag >> 16:04X},{tag & 0xFFFF:04X})"
+
+
+@functools.lru_cache(maxsize=4096)
+def standard_vr(tag: int) -> str:
+    """Empty for a private tag."""
+    return dictionary_VR(tag) if dictionary_has_tag(tag) else ""
 
 
 def _tag(key: Key) -> int:

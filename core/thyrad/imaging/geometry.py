@@ -45,7 +45,7 @@ class Grid:
         return normal
 
     def steps_mm(self, thickness_mm: float) -> Floats:
-        return self.directions * np.array([thickness_mm, *self.spacing_mm])[:, np.newaxis]
+        return np.diag([thickness_mm, *self.spacing_mm]) @ self.directions
 
     def to_patient(self, indices: Floats, thickness_mm: float = 1) -> Floats:
         return self.origin_mm + indices @ self.steps_mm(thickness_mm)

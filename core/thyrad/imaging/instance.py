@@ -133,7 +133,9 @@ class Instance:
     @classmethod
     def from_record(cls, record: Mapping[str, Any], path: Path) -> Self:
         """The instance that gave this record, now kept at `path`. The file is not opened."""
-        values = dict(record, patient=Patient(*record["patient"]), position=tuple(record["position"]))
+        values: dict[str, Any] = dict(
+            record, patient=Patient(*record["patient"]), position=tuple(record["position"])
+        )
         del values["format"]
         for name in ("birth_date", "study_date"):
             values[name] = values[name] and dt.date.fromisoformat(values[name])
@@ -177,7 +179,7 @@ class Instance:
     def dataset(self, *, pixels: bool = True) -> pydicom.Dataset:
         with self.open() as file:
             try:
-                return pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)  # type: ignore[arg-type]
+                return pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)
             except Exception as error:  # noqa: BLE001 (pydicom raises a dozen kinds on damaged input)
                 raise InputError(f"the file is damaged ({type(error).__name__})") from None
 

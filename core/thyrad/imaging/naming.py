@@ -21,7 +21,7 @@ def _words(alternatives: str, unspaced: str = "") -> re.Pattern[str]:
 
 
 _THYROID = _words(
-    "thyroid thyroide thyroidien* thyroidal thyreoid* tiroid* tireoid* schilddr* schildkl* щитовид* ti_?rads",
+    "(?!*para)*thyroid* thyreoid* tiroid* tireoid* schilddr* schildkl* щитовид* ti_?rads",
     "甲状腺 甲狀腺 갑상선",
 )
 _NODULE = _words("nodul* *knoten узел", "结节 結節 결절")
@@ -36,7 +36,7 @@ _OTHER_ORGAN = _words(
     " tongue tonsil* *pharyn* laryn* lungs? pulmonary pleura* mediastin* breast mamma* axilla* liver"
     " hepat* leber spleen splenic pancrea* kidneys? renal adrenal bladder gallbladder prostat* uter* ovar*"
     " testis testicle* colon rect(?:um|al) bowel stomach brain bones? skin subcutaneous abdom* metasta*"
-    " secondary ganglio*",
+    " neoplasm_secondary secondary_neoplasm ganglio*",
     "淋巴 リンパ 림프 肝 肺 乳腺",
 )
 # Things beside which a nodule may be said to lie.
@@ -121,13 +121,15 @@ def claim(label: str, concepts: Iterable[Code]) -> Claim:
     everything = " ; ".join([label, *coded])
     if _OTHER_ORGAN.search(everything) or (_OTHER_STRUCTURE.search(label) and not _NODULE.search(label)):
         return Claim.OTHER
+    in_thyroid, is_nodule = _THYROID.search(everything), _NODULE.search(everything)
+    if in_thyroid and is_nodule:
+        return Claim.THYROID_NODULE
     known = (_THYROID, _NODULE, _LESION, _GLAND, _UNSPECIFIC)
     for meaning in filter(None, coded):
         if _OTHER_STRUCTURE.search(meaning.replace("body", "")) or not any(w.search(meaning) for w in known):
             return Claim.OTHER
-    in_thyroid = _THYROID.search(everything)
-    if _NODULE.search(everything):
-        return Claim.THYROID_NODULE if in_thyroid else Claim.NODULE
+    if is_nodule:
+        return Claim.NODULE
     if _LESION.search(everything):
         return Claim.THYROID_NODULE if in_thyroid else Claim.SILENT
     return Claim.GLAND if in_thyroid or _GLAND.search(everything) else Claim.SILENT
@@ -185,9 +187,11 @@ def without_view_words(label: str) -> str:
 
 def name_in_tracking_id(tracking_id: str) -> str:
     """As for a label, but an identifier needs no number. Some viewers put their tool's name here."""
-    words = _essence(tracking_id)
-    unspecific = not _LESION.sub("", _NODULE.sub("", _TOOL_WORDS.sub("", words))).strip()
-    return "" if unspecific or "cornerstone" in words or not _is_chosen(words) else words
+    words = plain(tracking_id)
+    specific = _LESION.sub("", _NODULE.sub("", _THYROID.sub("", _TOOL_WORDS.sub("", words)))).strip()
+    if not specific or "cornerstone" in words or not _is_chosen(words):
+        return ""
+    return name_in_label(tracking_id) or words
 
 
 def _essence(label: str) -> str:

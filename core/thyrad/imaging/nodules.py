@@ -1,8 +1,11 @@
 """Views into nodules. When in doubt they stay apart, and the reader can join them."""
 
+import dataclasses
 import datetime as dt
+import itertools
 import re
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,16 +38,14 @@ class Sighting:
         return naming.name_in_label(self.region.label)
 
     @cached_property
-    def tracking_name(self) -> str:
-        return naming.name_in_tracking_id(self.region.tracking_id)
+    def names(self) -> set[str]:
+        return {self.name, naming.name_in_tracking_id(self.region.tracking_id)} - {""}
 
     @property
-    def age(self) -> tuple[float, str]:
+    def age(self) -> tuple[dt.datetime, str]:
         """Orders sightings from the oldest, the same way whatever order they came in."""
         time = self.region.time or dt.datetime.min
-        return (
-            time.replace(tzinfo=time.tzinfo or dt.UTC) - dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-        ).total_seconds(), self.view.key
+        return time.replace(tzinfo=time.tzinfo or dt.UTC), self.view.key
 
     def shares_picture_with(self, other: "Sighting") -> bool:
         return self.drawn_on == other.drawn_on and self.view.pane == other.view.pane
@@ -66,8 +67,13 @@ class _Group:
     def sites(self) -> set[Site]:
         return {sighting.site for sighting in self.sightings if sighting.site}
 
-    def values(self, of: Callable[[Sighting], str]) -> set[str]:
-        return set(filter(None, map(of, self.sightings)))
+    @property
+    def names(self) -> set[str]:
+        return {name for sighting in self.sightings for name in sighting.names}
+
+    @property
+    def tracking_uids(self) -> list[str]:
+        return [sighting.region.tracking_uid for sighting in self.sightings if sighting.region.tracking_uid]
 
 
 def gather(
@@ -88,7 +94,7 @@ def gather(
         group.sightings.sort(key=lambda sighting: sighting.age)
         group.id = group.id or _new_id(group, study_uid, taken)
         taken.add(group.id)
-    return tuple(sorted((_nodule(group, patient_facts) for group in joined), key=_listing))
+    return _told_apart(sorted((_nodule(group, patient_facts) for group in joined), key=_listing))
 
 
 def _join(groups: list[_Group], linked: Callable[[_Group, _Group], bool]) -> None:
@@ -98,7 +104,7 @@ def _join(groups: list[_Group], linked: Callable[[_Group, _Group], bool]) -> Non
             continue
         partners = [other for other in groups if other is not group and linked(group, other)]
         if linked is _by_name:
-            # A name without a side may fit a nodule on each. Only that group can tell, so it does the joining.
+            # A name without a side may fit a nodule on each. Only its group can tell, so that one joins.
             partners = [other for other in partners if other.sites or other.id or not group.sites]
             if len({site for other in partners for site in other.sites}) > 1:
                 continue
@@ -113,23 +119,21 @@ def _by_region(a: _Group, b: _Group) -> bool:
 
 
 def _by_stored_id(a: _Group, b: _Group) -> bool:
-    return b.id in a.values(_tracking_uid)
+    return b.id in a.tracking_uids
 
 
 def _by_tracking_uid(a: _Group, b: _Group) -> bool:
-    return bool(a.values(_tracking_uid) & b.values(_tracking_uid))
+    return not set(a.tracking_uids).isdisjoint(b.tracking_uids)
 
 
 def _by_name(a: _Group, b: _Group) -> bool:
-    names = (lambda sighting: sighting.name), (lambda sighting: sighting.tracking_name)
-    return any(a.values(name) & b.values(name) for name in names) and not _at_odds(a, b)
+    return bool(a.names & b.names) and not _at_odds(a, b)
 
 
 def _by_overlap(a: _Group, b: _Group) -> bool:
     """An outline that was saved again, by a tool that gives it neither a name nor a tracking UID."""
-    for identity in (_tracking_uid, lambda sighting: sighting.name):
-        if a.values(identity) and b.values(identity):
-            return False
+    if (a.tracking_uids and b.tracking_uids) or (a.names and b.names):
+        return False
     pairs = ((x, y) for x in a.sightings for y in b.sightings if x.shares_picture_with(y))
     return not _at_odds(a, b) and any(_overlap(x, y) >= _SAME_OUTLINE for x, y in pairs)
 
@@ -149,12 +153,8 @@ def _overlap(a: Sighting, b: Sighting) -> float:
     return both / (np.count_nonzero(a.view.mask) + np.count_nonzero(b.view.mask) - both)
 
 
-def _tracking_uid(sighting: Sighting) -> str:
-    return sighting.region.tracking_uid
-
-
 def _new_id(group: _Group, study_uid: str, taken: set[str]) -> str:
-    offered = (uid for uid in map(_tracking_uid, group.sightings) if len(uid) <= 64 and _UID.fullmatch(uid))
+    offered = (uid for uid in group.tracking_uids if len(uid) <= 64 and _UID.fullmatch(uid))
     derived = uuid.uuid5(uuid.NAMESPACE_OID, f"{study_uid}/{group.sightings[0].view.key}")
     while f"2.25.{derived.int}" in taken:  # the view has left the nodule that was named after it
         derived = uuid.uuid5(derived, "")
@@ -169,7 +169,7 @@ def _nodule(group: _Group, patient_facts: Sequence[Fact]) -> Nodule:
     site = naming.only(_Group(current).sites or group.sites)
     facts = [*patient_facts, *([Fact("site", site, Source.HEADER, group.id)] if site else [])]
     best = max(everyone, key=lambda s: (bool(s.name), bool(s.region.label), s.age))
-    label = naming.without_view_words(best.region.label) or "Nodule"
+    label = naming.without_view_words(best.region.label)
     known_as = {
         text for s in everyone for text in (s.region.label, s.region.tracking_id, s.region.tracking_uid)
     }
@@ -179,7 +179,7 @@ def _nodule(group: _Group, patient_facts: Sequence[Fact]) -> Nodule:
         views=tuple(views),
         facts=Facts.of(facts),
         aliases=frozenset(known_as - {"", label, group.id}),
-        named=any(sighting.name or sighting.tracking_name for sighting in everyone),
+        named=bool(group.names),
     )
 
 
@@ -187,11 +187,25 @@ def _replaces(new: Sighting, old: Sighting) -> bool:
     return new.shares_picture_with(old) and not new.made_with(old)
 
 
-def _listing(nodule: Nodule) -> tuple[list[str], str, str]:
-    """`Nodule 2` before `Nodule 10`."""
-    key = re.sub(r"\d+", lambda digits: digits[0].zfill(8), nodule.views[0].key)
-    return (
-        [word.zfill(8) if word.isdigit() else word for word in naming.plain(nodule.label).split()],
-        key,
-        nodule.id,
+def _listing(nodule: Nodule) -> tuple[bool, str, str]:
+    """`Nodule 2` before `Nodule 10`, and those without a label last."""
+    label, key = (
+        re.sub(r"\d+", lambda digits: digits[0].zfill(8), text)
+        for text in (naming.plain(nodule.label), nodule.views[0].key)
     )
+    return not nodule.label, label, key
+
+
+def _told_apart(nodules: Sequence[Nodule]) -> tuple[Nodule, ...]:
+    """Give each nodule its own label. A shared one becomes an alias, so a fact that uses it is ambiguous."""
+    uses = Counter(nodule.label for nodule in nodules)
+    taken = set(map(naming.plain, uses))
+    result = []
+    for nodule in nodules:
+        if (given := nodule.label) == "" or uses[given] > 1:
+            numbered = (f"{given} ({n})" if given else f"Nodule {n}" for n in itertools.count(1))
+            label = next(label for label in numbered if naming.plain(label) not in taken)
+            taken.add(naming.plain(label))
+            nodule = dataclasses.replace(nodule, label=label, aliases=nodule.aliases | {given} - {""})
+        result.append(nodule)
+    return tuple(result)

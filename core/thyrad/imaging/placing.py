@@ -27,6 +27,7 @@ class OnPet:
     slices: Sequence[Instance]  # of the whole series
     pieces: Sequence[Piece]
     missing: Sequence[str]  # slices that the pieces name, and that are not here
+    more_named: bool  # the region's source names both slices that are here and slices that are not
 
     @property
     def image(self) -> Instance:
@@ -49,13 +50,17 @@ class Images:
         if not pieces:
             raise InputError("it is empty: it marks no pixels")
         own = [reference for piece in pieces for reference in piece.references]
-        named = own or region.references or self._in_frame_of_reference(region)
+        named = list(own)
+        if not all(piece.references for piece in pieces):
+            named += region.references or self._in_frame_of_reference(region)
         kinds = {self._kind(reference) for reference in named}
         if kinds == {ObjectKind.ULTRASOUND}:
             return self._on_ultrasound(pieces, named, region)
         slices = self._pet_series(region, named, kinds)
         missing = [ref.sop_instance_uid for ref in own if self._kind(ref) in (ObjectKind.PET, None)]
-        return [OnPet(slices, pieces, sorted(set(missing) - self._instances.keys()))]
+        listed = {ref.sop_instance_uid for ref in region.references if self._kind(ref) is ObjectKind.PET}
+        more_named = {each in self._instances for each in listed} == {True, False}
+        return [OnPet(slices, pieces, sorted(set(missing) - self._instances.keys()), more_named)]
 
     def _kind(self, reference: Reference) -> ObjectKind | None:
         """None if the image is not here and its class is not stated."""
@@ -102,9 +107,7 @@ class Images:
         return placings
 
     def _frame_of(self, piece: Piece, named: Sequence[Reference]) -> tuple[str, int]:
-        images = {
-            reference.sop_instance_uid: self._instances[reference.sop_instance_uid] for reference in named
-        }
+        images = {ref.sop_instance_uid: self._instances[ref.sop_instance_uid] for ref in named}
         if len(images) > 1 and isinstance(piece, Bitmap) and (grid := piece.grid):
             images = {
                 key: image
@@ -153,4 +156,4 @@ class Images:
 
 
 def _size(piece: Piece) -> float:
-    return np.count_nonzero(piece.cropped) if isinstance(piece, Bitmap) else abs(area(piece.points[:, :2]))
+    return int(piece.cropped.sum()) if isinstance(piece, Bitmap) else abs(area(piece.points[:, :2]))

@@ -122,6 +122,8 @@ class _Reader:
 
     def _read(self, region: Region) -> None:
         claim = Claim.THYROID_NODULE if self._all_segments else naming.claim(region.label, region.codes)
+        if claim is Claim.SILENT:
+            claim = naming.claim(region.description, region.codes)
         if claim in _NOT_NODULES:
             raise NotANodule(_NOT_NODULES[claim])
         placings = self._images.under(region)
@@ -146,7 +148,7 @@ class _Reader:
         uid = placing.image.series_uid
         if uid not in self._series:
             self._series[uid] = Series(placing.slices, whole=self._whole_series)
-        view, first_slice = self._series[uid].view(region, placing.pieces, placing.missing)
+        view, first_slice = self._series[uid].view(region, placing)
         return dataclasses.replace(_sighting(view, region, (uid, 0), None), first_slice=first_slice)
 
     def _on_ultrasound(self, region: Region, key: str, placing: OnUltrasound) -> list[Sighting]:

@@ -150,4 +150,5 @@ def extremes(points: Floats, directions: int = 360) -> Floats:
     angles = np.linspace(0, 2 * math.pi, directions, endpoint=False)
     units = np.column_stack([np.cos(angles), np.sin(angles)])
     parts = np.array_split(units, 1 + len(points) // 4096)
-    return points[np.unique(np.concatenate([(part @ points.T).argmax(axis=1) for part in parts]))]
+    farthest = np.unique(np.concatenate([(part @ points.T).argmax(axis=1) for part in parts]))
+    return points.take(farthest, axis=0)

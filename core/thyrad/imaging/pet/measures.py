@@ -92,7 +92,7 @@ def threshold_region(view: View, suv: float = 2.5) -> Mask:
     box = shapes.widened(shapes.bounds(view.mask), reach, shapes.whole(view.mask.shape))
     allowed = _within_growth(view.mask[box], view.spacing_mm) & (view.pixels[box] >= suv)
     grown, size = view.mask[box] & allowed, -1
-    while size < (size := np.count_nonzero(grown)):
+    while size < (size := int(grown.sum())):
         for axis, backwards in itertools.product(range(3), (1, -1)):
             line, free = (array.swapaxes(0, axis)[::backwards] for array in (grown, allowed))
             line[1:] |= line[:-1] & free[1:]

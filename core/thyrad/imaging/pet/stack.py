@@ -64,14 +64,14 @@ class Stack:
         self._expected = slices[0].header.integer("NumberOfSlices")
         self.has_all = instances[0].frames > 1 or 0 < self._expected <= len(slices)
 
-    def slab(self, low_mm: float, high_mm: float, margin_mm: float) -> Slab:
+    def slab(self, low_mm: float, high_mm: float, margin_mm: float, *, more_named: bool) -> Slab:
         """The slices through a lesion that lies between two heights along the normal, and a margin more."""
         heights = self._heights_mm
         # The first slice at or past each end of the margin is included, which shows any gap across that end.
         first = max(int(np.searchsorted(heights, low_mm - margin_mm + _SAME_PLACE_MM)) - 1, 0)
         last = min(int(np.searchsorted(heights, high_mm + margin_mm - _SAME_PLACE_MM)), len(heights) - 1)
         for end, beyond_mm in ((0, heights[0] - low_mm), (-1, high_mm - heights[-1])):
-            if beyond_mm > _SAME_PLACE_MM - margin_mm and self._may_continue(end, beyond_mm):
+            if beyond_mm > _SAME_PLACE_MM - margin_mm and self._may_continue(end, beyond_mm, more_named):
                 raise self._incomplete(f"the slices beyond {heights[end]:.1f} mm")
         slices = self.slices[first : last + 1]
         step_mm = self._step_mm(slices, heights[first : last + 1])
@@ -81,15 +81,14 @@ class Stack:
         _check_aligned(slab)
         return slab
 
-    def _may_continue(self, end: int, lesion_beyond_mm: float) -> bool:
-        """Whether more slices may yet come past this end. Without a count, only the lesion can say so."""
+    def _may_continue(self, end: int, lesion_beyond_mm: float, more_named: bool) -> bool:
+        """Whether more slices may yet come past this end. Without a count, only the region can say so."""
         header = self.slices[end].header
         is_outermost = header.integer("ImageIndex", -1) in (1, self._expected) and len(self.slices) > 1
         if self.has_all or is_outermost:
             return False
-        return (
-            self._expected > 0 or lesion_beyond_mm > (header.number("SliceThickness") or 0) + _SAME_PLACE_MM
-        )
+        overhangs = lesion_beyond_mm > (header.number("SliceThickness") or 0) / 2 + _SAME_PLACE_MM
+        return self._expected > 0 or more_named or overhangs
 
     def _step_mm(self, slices: Sequence[Slice], heights_mm: NDArray[np.float64]) -> float:
         steps = np.diff(heights_mm)

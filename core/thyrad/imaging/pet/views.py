@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from thyrad.imaging.pet.measures import FILTER_MARGIN_MM, GROWTH_MM, measure
 from thyrad.imaging.pet.stack import Slab, Slice, Stack
 from thyrad.imaging.pet.suv import tracer
 from thyrad.imaging.pet.volume import SuvVolume
+from thyrad.imaging.placing import OnPet
 from thyrad.imaging.regions.region import Bitmap, Contour, Piece, Region, Waiting
 from thyrad.imaging.regions.resample import Sheet, voxelise
 from thyrad.imaging.shapes import Mask
@@ -36,15 +37,12 @@ class Series:
         }
         self._suv = SuvVolume(self._stack)
 
-    def view(self, region: Region, pieces: Sequence[Piece], missing: Sequence[str]) -> tuple[View, int]:
-        """The view, and the place of its first slice in the series.
-
-        `missing` are the slices that the pieces name and that have not arrived.
-        """
+    def view(self, region: Region, placing: OnPet) -> tuple[View, int]:
+        """The view, and the place of its first slice in the series."""
         try:
-            slab, mask = self._place(region, pieces, missing)
+            slab, mask = self._place(region, placing)
         except Waiting as wait:
-            raise Waiting(str(wait), missing, [self._stack.series_uid]) from None
+            raise Waiting(str(wait), placing.missing, [self._stack.series_uid]) from None
         spacing_mm = (slab.step_mm, *slab.grid.spacing_mm)
         if not all(_VOXELS_MM[0] <= side <= _VOXELS_MM[1] for side in spacing_mm):
             raise InputError("the voxels of its PET series are not of a possible size")
@@ -56,7 +54,6 @@ class Series:
             raise InputError("no SUV: the header's units, dose and weight give an impossible one")
         largest = int(np.argmax([np.count_nonzero(plane) for plane in mask]))
         shown = slab.slices[largest]
-        one_slice = len(pieces) == 1 and isinstance(pieces[0], Contour)
         view = View(
             key=region.key,
             kind=ViewKind.PET,
@@ -65,9 +62,7 @@ class Series:
             outline=shapes.closed(shapes.outlines(mask[largest])[0]),
             form=region.form,
             measurements=measurements,
-            notes=("Drawn on one slice: the volume and the SUVs are of that slice alone.",)
-            if one_slice
-            else (),
+            notes=tuple(_notes(mask, placing.pieces)),
             pixels=suv,
             mask=mask,
             spacing_mm=spacing_mm,
@@ -75,8 +70,8 @@ class Series:
         )
         return view, slab.first
 
-    def _place(self, region: Region, pieces: Sequence[Piece], missing: Sequence[str]) -> tuple[Slab, Mask]:
-        stack = self._stack
+    def _place(self, region: Region, placing: OnPet) -> tuple[Slab, Mask]:
+        stack, pieces, missing = self._stack, placing.pieces, placing.missing
         shared_frame = region.frame_of_reference_uid == stack.slices[0].instance.frame_of_reference_uid
         # A series that was exported again keeps its frame of reference under new UIDs. So where none of the
         # named slices is here, geometry alone says whether any is missing.
@@ -89,7 +84,8 @@ class Series:
         placed = [self._in_patient(piece, shared_frame) for piece in pieces]
         corners_mm = [piece.corners_mm(0) if isinstance(piece, Sheet) else piece for piece in placed]
         heights_mm = np.concatenate(corners_mm) @ stack.grid.normal
-        slab = stack.slab(float(heights_mm.min()), float(heights_mm.max()), self._margin_mm)
+        low_mm, high_mm = float(heights_mm.min()), float(heights_mm.max())
+        slab = stack.slab(low_mm, high_mm, self._margin_mm, more_named=placing.more_named)
         return slab, voxelise(placed, slab.grid, slab.step_mm, slab.shape)
 
     def _in_patient(self, piece: Piece, shared_frame: bool) -> Sheet | Floats:
@@ -111,6 +107,13 @@ class Series:
                 "it is not on the grid of its PET slices, and has no geometry in common with them"
             )
         return Sheet(dataclasses.replace(piece, spacing_mm=None, thickness_mm=None), on.grid)
+
+
+def _notes(mask: Mask, pieces: Sequence[Piece]) -> Iterator[str]:
+    if len(pieces) == 1 and isinstance(pieces[0], Contour):
+        yield "Drawn on one slice: the volume and the SUVs are of that slice alone."
+    if mask[0].any() or mask[-1].any():
+        yield "The lesion reaches the end of the scan, and may go on beyond it."
 
 
 def _one_slice(references: Sequence[Reference], slices: Mapping[tuple[str, int], Slice]) -> Slice | None:

@@ -96,5 +96,5 @@ def _fill(mask: Mask, polygons: Sequence[Floats]) -> None:
     for index, plane in enumerate(mask):
         nearest = planes[np.abs(planes - index).argmin()]
         if -reach < index - nearest <= reach:
-            for at in np.flatnonzero(heights == nearest):
+            for at in np.flatnonzero(heights == nearest).tolist():
                 plane ^= shapes.fill(polygons[at][:, :0:-1] + 0.5, plane.shape)

@@ -98,11 +98,11 @@ def _has_overlay(picture: Picture, excess: Picture, near: Box, far: Box) -> bool
     hues = np.angle(picture[near][solid[near]] @ _PRIMARIES)
     if _count(hues, _RED) + _count(hues, _BLUE) >= 3:
         return True
-    return np.count_nonzero(solid) >= max(solid[far].size / 200, _LARGEST_MARKS)
+    return bool(np.count_nonzero(solid) >= max(solid[far].size / 200, _LARGEST_MARKS))
 
 
 def _solid(excess: Picture, width: int) -> Mask:
-    """The middles of patches more than `width` pixels thick. JPEG smears a line as wide, but not as evenly."""
+    """The middles of patches over `width` pixels thick. JPEG smears a line as wide, but not as evenly."""
     least = most = np.pad(excess, (width // 2, width - width // 2))
     for _ in range(2):  # down the rows, then along them
         windows = [slice(shift, len(least) - width + shift) for shift in range(width + 1)]
@@ -112,7 +112,7 @@ def _solid(excess: Picture, width: int) -> Mask:
 
 
 def _is_elastogram(picture: Picture) -> bool:
-    """It is smooth, and runs through green or lets the tissue show. Flow is opaque, and aliases in a mosaic."""
+    """It is smooth, and runs through green or lets tissue show. Flow is opaque, and aliases in a mosaic."""
     chroma = picture @ _PRIMARIES
     smooth = min(chroma.shape) > 2 and np.mean(np.abs(chroma[2:] - chroma[:-2]) > _VIVID) < 0.15
     hues = np.angle(chroma)

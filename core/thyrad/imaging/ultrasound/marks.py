@@ -94,7 +94,7 @@ def polygon_on(image: Instance, region: Region, contour: Contour) -> Floats:
 
 
 def _shared_grid(image: Instance, region: Region) -> Grid | None:
-    """Few ultrasound images say where they lie. A SEG on one that does not has a nominal geometry, or none."""
+    """Few ultrasound images say where they lie. A SEG on any other has a nominal geometry, or none."""
     shared = region.frame_of_reference_uid == image.frame_of_reference_uid != ""
     return Grid.of(image.elements) if shared else None
 
