@@ -231,3 +231,8 @@ def test_skewed_values_are_compared_by_rank_and_normal_ones_by_mean():
 def test_malformed_arrays_are_refused(truth, score):
     with pytest.raises(ValueError, match=r"must be|expected"):
         s.auc(truth, score)
+
+
+def test_a_perfect_auc_on_few_nodules_keeps_a_wide_interval():
+    expected = stats.binomtest(3, 3).proportion_ci()
+    assert astuple(s.auc_interval([0, 0, 0, 1, 1, 1, 1], range(7))) == approx((1, *expected))

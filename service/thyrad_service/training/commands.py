@@ -38,25 +38,22 @@ def train(settings: Settings, name: str, sources: Sources, plan: Plan, out: Path
     if not sources.facts and recipe.unlabelled is None:
         raise InputError(f"{name} needs --facts, a table with the column {recipe.target.column!r}")
     folder = _folder(out, f"{name}-training", sources)
-    with _gathering(Setup(settings, name, None, sources.all_segments), recipe, sources, folder) as (
-        gathered,
-        step,
-    ):
+    setup, validation = Setup(settings, name, None, sources.all_segments), None
+    with _gathering(setup, recipe, sources, folder) as (gathered, step):
         if sources.facts:
             training = learning.train(plugin, gathered.cohort, dataclasses.replace(plan, progress=step))
-            trained_on = training.train.cohort.members
-            _leave_out_incomplete(
-                gathered, {*trained_on, *training.test.cohort.members}, training.train.cohort.columns
-            )
+            seen_by_model = training.train.cohort
+            used = {*seen_by_model.members, *training.test.cohort.members}
+            _leave_out_incomplete(gathered, used, seen_by_model.columns)
             validation = Validation.of_training(plugin, training, _causes(gathered), gathered.notes)
             model = validation.model
         else:
-            model, validation = learning.train_unlabelled(plugin, gathered.cohort), None
-            trained_on = gathered.cohort.having(model.inputs).members
-            _leave_out_incomplete(gathered, set(trained_on), model.inputs)
+            model = learning.train_unlabelled(plugin, gathered.cohort)
+            seen_by_model = gathered.cohort.having(model.inputs)
+            _leave_out_incomplete(gathered, set(seen_by_model.members), model.inputs)
     files = _write(folder, validation, gathered)
     model.write(folder / MODEL)
-    seen.remember(scorer.shelf.folder, model, (gathered.members[member] for member in trained_on))
+    seen.remember(scorer.shelf.folder, model, (gathered.members[member] for member in seen_by_model.members))
     scorer.shelf.install(plugin, model)
     if validation:  # a model keeps its evidence, whatever becomes of the folder
         shutil.copyfile(folder / REPORT, scorer.shelf.path(plugin, model.id).with_suffix(".html"))
@@ -77,10 +74,8 @@ def evaluate(
     plugin = scorer.registry.get(name)
     recipe, model = _recipe(plugin, sources), _model(scorer, plugin, which)
     folder = _folder(out, f"{name}-evaluation", sources)
-    with _gathering(Setup(settings, name, model, sources.all_segments), recipe, sources, folder) as (
-        gathered,
-        _,
-    ):
+    setup = Setup(settings, name, model, sources.all_segments)
+    with _gathering(setup, recipe, sources, folder) as (gathered, _):
         if model.origin is Origin.SYNTHETIC and not all(member.phantom for member in gathered.members):
             raise InputError(f"the model {model.id} is synthetic, so it scores only phantoms")
         checked = seen.leave_out_seen(scorer.shelf.folder, model, gathered, by_patient_id=by_patient_id)

@@ -62,7 +62,7 @@ def gather(setup: Setup, target: Target, sources: Sources, progress: Callable[[i
         gathered.warnings.append(f"Ignored the columns {', '.join(map(repr, table.ignored_columns))}.")
     answers = table.answers if table else {}
     jobs = []
-    for job in _image_jobs(sources, table, gathered) if sources.paths else _table_jobs(table):
+    for job in _image_jobs(sources, table, gathered) if sources.paths else _table_jobs(sources, table):
         unlabelled = [row for row in job.rows if answers[row.number].outcome is None]
         gathered.left_out += [_without_outcome(row, answers[row.number]) for row in unlabelled]
         if not job.rows or len(unlabelled) < len(job.rows):
@@ -77,14 +77,19 @@ def gather(setup: Setup, target: Target, sources: Sources, progress: Callable[[i
     return gathered
 
 
-def _table_jobs(table: Outcomes | None) -> list[Job]:
+def _table_jobs(sources: Sources, table: Outcomes | None) -> list[Job]:
     if table is None:
         raise InputError("give a folder of studies, or --facts, or both")
+    if sources.second_reader or sources.repeat:
+        raise InputError("further outlines need a folder of studies")
     return [Job((), rows) for rows in FactsTable(table.rows, ()).studies()]
 
 
 def _image_jobs(sources: Sources, table: Outcomes | None, gathered: Gathered) -> list[Job]:
     found = find_instances(path.resolve() for path in sources.paths)
+    if not found.studies:
+        causes = [f"{name}: {why}" for name, why in found.rejected[:1]]
+        raise InputError("; ".join(["found no DICOM study", *causes]))
     again = _further_readings(sources, found)
     gathered.left_out += [
         LeftOut(Item(file=name), "The file cannot be used.", why) for name, why in found.rejected

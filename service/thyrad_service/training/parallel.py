@@ -1,30 +1,27 @@
 """Reading many studies: on every core, and each only once."""
 
 import hashlib
-import multiprocessing
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 import thyrad
-from thyrad.errors import InputError
 from thyrad.facts import text
 from thyrad.facts.table import Row
 from thyrad.features import DEFINITIONS_VERSION
 from thyrad.imaging import Instance
 from thyrad.models import ModelFile
+from thyrad_service.processes import cores, process_pool
 from thyrad_service.settings import Settings
 from thyrad_service.training.extraction import Extractor, Outlines, StudyReading
 
 _CACHE_FORMAT = 1
-_STUDIES_FOR_A_PROCESS = 40  # fewer are read sooner than a process starts
+_OBJECTS_FOR_A_PROCESS = 200  # fewer are read sooner than a process starts
 
 
 @dataclass(frozen=True)
@@ -55,10 +52,8 @@ def read_all(
     cache = _Cache(setup.settings.data_dir / "cache" / "training", extractor)
     readings = {index: reading for index, job in enumerate(jobs) if (reading := cache.get(job))}
     pending = {index: job for index, job in enumerate(jobs) if index not in readings}
-    with_images = sum(bool(job.instances) for job in pending.values())
-    processes = (
-        min(processes, with_images) if processes else min(_cores(), with_images // _STUDIES_FOR_A_PROCESS)
-    )
+    objects = [len(job.instances) for job in pending.values() if job.instances]
+    processes = min(processes or min(cores(), sum(objects) // _OBJECTS_FOR_A_PROCESS), len(objects))
     if processes > 1:
         results = _in_processes(setup, pending, processes)
     else:
@@ -73,30 +68,19 @@ def read_all(
     return [readings[index] for index in range(len(jobs))]
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _in_processes(setup: Setup, jobs: dict[int, Job], processes: int) -> Iterator[tuple[int, StudyReading]]:
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start, (setup,))
-    try:
+    # Spawned, since the progress bar has a thread, and a fork could inherit its locks.
+    with process_pool(processes, "spawn", partial(_prepare, setup)) as pool:
         futures = {pool.submit(_read, job): index for index, job in jobs.items()}
         for future in as_completed(futures):
             yield futures[future], future.result()
-    except BrokenProcessPool:
-        raise InputError(
-            "a process was killed, perhaps for want of memory; run again with fewer --jobs"
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 _extractor: Extractor  # in a worker process
 
 
-def _start(setup: Setup) -> None:
+def _prepare(setup: Setup) -> None:
     global _extractor
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threadpool_limits(1)
     _extractor = setup.extractor()
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from thyrad.facts.vocabulary import Cytology
 from thyrad.learning import statistics
 from thyrad.learning.recipe import Exhibit
 from thyrad.learning.report import wording
@@ -15,6 +16,8 @@ from thyrad.learning.report.layout import Block, Figure, Paragraph, Row, Table
 from thyrad.learning.report.validation import Validation
 
 Mask = NDArray[np.bool_]
+
+_INDETERMINATE = {Cytology.NONDIAGNOSTIC, Cytology.ATYPIA, Cytology.FOLLICULAR_NEOPLASM}
 
 
 def blocks(v: Validation) -> Iterator[Block]:
@@ -167,8 +170,8 @@ def _unnecessary_fna(v: Validation) -> Block:
 
 
 def _repeat_fna(v: Validation) -> Table:
-    # The first outcome is benign cytology; those that are neither it nor malignant need another FNA.
-    indeterminate = ~_malignant(v) & (np.arange(len(v.outcome_titles)) > 0)
+    """For outcomes that are groups of Bethesda categories, with keys such as "I/III"."""
+    indeterminate = np.array([set(key.split("/")) <= _INDETERMINATE for key in v.held_out.outcomes])
     truth, foreseen = indeterminate[v.held_out.truth], indeterminate[v.held_out.called]
     known, by_guideline = _guideline(v)
     groups = {"All nodules": np.ones_like(known)} | (
