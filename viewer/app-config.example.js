@@ -10,6 +10,7 @@ window.config = async () => {
     showStudyList: true,
     showWarningMessageForCrossOrigin: false,
     measurementTrackingMode: "simplified", // no question after each outline drawn
+    customizationService: [{ "ohif.tours": { $set: [] } }], // the first-run tour would cover the panel
     defaultDataSourceName: "pacs",
     dataSources: [
       {

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 import requests
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.outside import ROOT, program
 from tests.support.servers import HOST
+from tests.support.web import PASSWORD
 
 _FLAGS = [
     "--disable-quic",
@@ -27,21 +29,30 @@ _FLAGS = [
 
 @contextmanager
 def chromium():
-    sync_api = pytest.importorskip("playwright.sync_api")
     executable = program("chromium")
-    sync_api.expect.set_options(timeout=90_000)
-    with sync_api.sync_playwright() as playwright:
+    expect.set_options(timeout=25_000)
+    with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=_FLAGS)
 
 
 def new_page(browser, width=1440, height=900):
     """A page with cookies of its own. Its `faults` are the errors that scripts left uncaught."""
     context = browser.new_context(viewport={"width": width, "height": height}, locale="en-GB")
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(25_000)
     page = context.new_page()
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
     return page
+
+
+def log_in(page, name, password=PASSWORD):
+    page.get_by_label("Name", exact=True).fill(name)
+    page.get_by_label("Password").fill(password)
+    page.keyboard.press("Enter")
+
+
+def pick(within, fact, value):
+    within.get_by_role("group", name=fact, exact=True).get_by_role("button", name=value, exact=True).click()
 
 
 @contextmanager

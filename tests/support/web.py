@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import httpx
 
-from tests.support.sending import picture
+from tests.support.sending import encoded, picture
 from thyrad.facts.vocabulary import Site
 from thyrad_service.demo import dicom
 from thyrad_service.web import accounts, passwords
@@ -52,3 +52,15 @@ def of_two_patients():
     other = replace(exam, patient_name="Phantom^Bea", patient_id="B2")
     stray = dicom.ultrasound(other, picture(4).pixels, drawn.spacing_mm)
     return [image, dicom.segmentation(image, dicom.Segment(drawn.mask)), stray]
+
+
+def multipart(files, boundary=b"edge"):
+    head = b"--%s\r\nContent-Type: application/dicom\r\n\r\n" % boundary
+    return b"".join(head + file + b"\r\n" for file in files) + b"--%s--\r\n" % boundary
+
+
+def stow(client, objects, path="/dicomweb/studies"):
+    """`objects` are datasets, or the whole body."""
+    body = multipart(map(encoded, objects)) if isinstance(objects, list) else objects
+    content_type = 'multipart/related; type="application/dicom"; boundary=edge'
+    return client.post(path, content=body, headers={"Content-Type": content_type})

@@ -1,5 +1,7 @@
 """A reader's drawing, tried on its image so that one that cannot be used is refused at once."""
 
+import secrets
+
 from thyrad import codes
 from thyrad.drawings import Drawing
 from thyrad.errors import InputError
@@ -20,8 +22,9 @@ def checked_drawing(store: Store, study_uid: str, body: NewDrawing) -> Drawing:
         images = [image]
         if image.kind is ObjectKind.PET:
             images = [i for i in instances_of(db, store.spool, study) if i.series_uid == image.series_uid]
+    time = now()
     drawing = Drawing(
-        key=new_id(),
+        key=f"drawn-{time:%Y%m%d%H%M%S%f}-{secrets.token_hex(4)}",  # so that it sorts after older ones
         form=body.form,
         points=tuple(body.points),
         sop_instance_uid=body.sop_instance_uid,
@@ -30,7 +33,7 @@ def checked_drawing(store: Store, study_uid: str, body: NewDrawing) -> Drawing:
         codes=(codes.THYROID_NODULE,),
         site=body.site,
         plane=body.plane,
-        time=now(),
+        time=time,
     )
     tried = read_study(images, drawings=[drawing])
     if not tried.nodules:

@@ -3,11 +3,15 @@
 import datetime as dt
 from enum import StrEnum, auto
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from thyrad_service.store.columns import ROW_ID, Base, Id, StudyId, now
+from thyrad_service.store.tables import StudyRow
 from thyrad_service.web.roles import Role
+
+# A search for part of a name has to look at every study. This lets it do so without reading their rows.
+Index("ix_studies_search", StudyRow.updated_at, StudyRow.id, StudyRow.state, StudyRow.search_text)
 
 
 class AccountRow(Base):

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, literal, select, tuple_
+from sqlalchemy import ColumnElement, Text, cast, select, tuple_
 from sqlalchemy.orm import Session
 
 from thyrad.errors import InputError
 from thyrad.study import Patient
 from thyrad_service.store.studies import search_form
 from thyrad_service.store.tables import State, StudyRow
+
+_KEY_TIME = "%Y%m%dT%H%M%S.%f"
 
 
 class Search(BaseModel):
@@ -25,13 +27,17 @@ class Search(BaseModel):
     until: dt.date | None = Field(default=None, description="The latest study date.")
 
     def conditions(self) -> list[ColumnElement[bool]]:
-        found = [StudyRow.search_text.contains(word, autoescape=True) for word in search_form(self.q).split()]
+        words = search_form(
+            self.q.replace(",", " ")
+        ).split()  # names are shown, and typed, as "Family, Given"
+        found = [StudyRow.search_text.contains(word, autoescape=True) for word in words]
         if self.accession:
             found.append(StudyRow.accession == self.accession)
         if self.patient_id:
             found.append(StudyRow.patient_id == self.patient_id)
         if self.state:
-            found.append(StudyRow.state.in_(self.state))
+            # With words, the cast keeps SQLite off the index by state, which does not hold them.
+            found.append((cast(StudyRow.state, Text) if words else StudyRow.state).in_(self.state))
         if self.since:
             found.append(StudyRow.date >= self.since)
         if self.until:
@@ -86,18 +92,21 @@ def _summary(row: StudyRow) -> list[dict[str, Any]]:
 def rows_of(db: Session, search: PagedSearch) -> tuple[list[StudyRow], str | None]:
     """The studies that changed last come first. A page starts at a key, so it costs the same at any depth."""
     conditions = search.conditions() + ([_older_than(search.after)] if search.after else [])
-    query = select(StudyRow).where(*conditions).order_by(StudyRow.updated_at.desc(), StudyRow.id.desc())
-    rows = list(db.scalars(query.limit(search.limit + 1)))
+    order = StudyRow.updated_at.desc(), StudyRow.id.desc()
+    ids = (
+        select(StudyRow.id).where(*conditions).order_by(*order).limit(search.limit + 1)
+    )  # from an index alone
+    rows = list(db.scalars(select(StudyRow).where(StudyRow.id.in_(ids)).order_by(*order)))
     if len(rows) <= search.limit:
         return rows, None
     last = rows[search.limit - 1]
-    return rows[: search.limit], f"{last.updated_at:%Y%m%dT%H%M%S.%fZ}_{last.id}"
+    return rows[: search.limit], f"{last.updated_at:{_KEY_TIME}}_{last.id}"
 
 
 def _older_than(key: str) -> ColumnElement[bool]:
     time, _, row_id = key.partition("_")
     try:
-        last = literal(dt.datetime.fromisoformat(time), StudyRow.updated_at.type), literal(int(row_id[:18]))
+        last = dt.datetime.strptime(time, _KEY_TIME).replace(tzinfo=dt.UTC), int(row_id[:18])
     except ValueError:
         raise InputError("`after` takes the `next` of an earlier page") from None
-    return tuple_(StudyRow.updated_at, StudyRow.id) < tuple_(*last)
+    return tuple_(StudyRow.updated_at, StudyRow.id) < last

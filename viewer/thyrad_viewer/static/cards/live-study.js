@@ -51,7 +51,9 @@ export class LiveStudy {
   /** A fact as it now stands: `{value, source, author}`, or undefined. */
   fact(noduleId, name) {
     const unsent = this.#unsent.findLast((change) => change.noduleId === noduleId && change.name === name);
-    const entered = unsent ?? this.study.entries[noduleId]?.facts[name];
+    // A choice shows at once. Typed text is on the screen already, and must stay there if it is refused.
+    const isChoice = Object.keys(this.vocabulary.facts[name].choices).length > 0;
+    const entered = (isChoice && unsent) || this.study.entries[noduleId]?.facts[name];
     if (entered?.value) return { ...entered, source: "reader" };
     const nodule = this.study.nodules.find(({ id }) => id === noduleId || noduleId === PATIENT);
     const scored = nodule?.facts[name];

@@ -8,15 +8,29 @@ import { briefResults, guidelineLine, results } from "./results.js";
 
 const ALWAYS_SHOWN = [...DESCRIPTORS, "site", "size_mm"];
 
+// TI-RADS describes what ultrasound shows, so a PET focus is not asked for it.
+const hasUltrasound = (nodule) => nodule.views.some((view) => view.kind !== "pet");
+
+/** Every nodule's action at a glance, since an open card can fill the screen. */
+export function overview(panel) {
+  const tab = (nodule) => {
+    const { code, headline, provisional } = nodule.action;
+    const action = h("span.action", h("span.sign", { "aria-hidden": true }, actionSign(code)), h("span", provisional ? `${headline}, provisional` : headline));
+    const title = dotted(nodule.label, SITES[nodule.site], headline, provisional && "provisional");
+    const attributes = { class: code, title, "aria-current": nodule.id === panel.selected };
+    return button([h("bdi", nodule.label), action], () => panel.select(nodule), attributes);
+  };
+  return panel.nodules.length > 1 && h("div.overview", { role: "group", "aria-label": "Nodules" }, panel.nodules.map(tab));
+}
+
 export function noduleCard(panel, nodule) {
   const isOpen = panel.selected === nodule.id;
   return h(
     `article.card.${nodule.action.code}`,
     { "data-key": nodule.id, "aria-label": nodule.label, "aria-current": isOpen },
     heading(panel, nodule, isOpen),
-    isOpen
-      ? h("div.body", reasoning(panel, nodule), descriptors(panel, nodule), results(nodule), more(panel, nodule))
-      : briefResults(nodule),
+    briefResults(nodule),
+    isOpen && h("div.body", reasoning(panel, nodule), descriptors(panel, nodule), results(nodule), more(panel, nodule)),
   );
 }
 
@@ -40,7 +54,7 @@ function heading(panel, nodule, isOpen) {
         measurements.suv_max && `SUVmax ${measurements.suv_max.toFixed(2)}`,
       ),
     ),
-    h("span.level", { title: guidelineLine(nodule) }, guidelineLine(nodule)),
+    hasUltrasound(nodule) && h("span.level", guidelineLine(nodule)),
   ];
   return h("h3", button(lines, () => panel.select(nodule), { "aria-expanded": isOpen }));
 }
@@ -62,9 +76,7 @@ export function needs(nodule) {
 
 function descriptors(panel, nodule) {
   const rows = factRows(panel, nodule.id, ALWAYS_SHOWN, nodule.action.needs);
-  // TI-RADS describes what ultrasound shows, so a PET focus is not asked for it.
-  const onlyPet = nodule.views.every((view) => view.kind === "pet");
-  return h("div.facts", onlyPet ? rows.slice(DESCRIPTORS.length) : rows);
+  return h("div.facts", hasUltrasound(nodule) ? rows : rows.slice(DESCRIPTORS.length));
 }
 
 function more(panel, nodule) {
@@ -130,6 +142,8 @@ function viewRow(panel, nodule, view) {
 function joining(panel, nodule) {
   const others = panel.nodules.filter(({ id }) => id !== nodule.id);
   const join = (other) => {
+    const warning = "Of two outlines on one picture, the newer is kept.";
+    if (!confirm(`Are ${nodule.label} and ${other.label} one nodule? ${warning}`)) return;
     const versions = { version: nodule.id, other_version: other.id };
     const sent = panel.live.change("POST", path`/nodules/${nodule.id}/join`, { other_id: other.id }, versions);
     panel.attempt(`${nodule.id}/views`, sent);

@@ -10,7 +10,7 @@ import { button, h, render } from "../dom.js";
 import { byLabel } from "../words.js";
 import { factRows } from "./facts.js";
 import { LiveStudy, PATIENT } from "./live-study.js";
-import { needs, noduleCard } from "./nodule.js";
+import { needs, noduleCard, overview } from "./nodule.js";
 import { foci, holds, skipped, status } from "./notices.js";
 import { ReportSection } from "./report.js";
 
@@ -49,11 +49,23 @@ export class Panel {
   }
 
   select(nodule, view = nodule.views[0]) {
-    this.selected = nodule.id;
+    this.#open(nodule);
+    this.attempt("viewer", Promise.resolve(view).then((wanted) => this.viewer.show(wanted)));
+  }
+
+  /** Opens the card of a nodule on this image, so that the reader does not describe one while seeing another. */
+  follow(sopInstanceUid) {
+    const here = this.nodules.filter(({ views }) => views.some((view) => view.sop_instance_uid === sopInstanceUid));
+    if (here.length && !here.some(({ id }) => id === this.selected)) this.#open(here[0]);
+  }
+
+  #open({ id }) {
+    if (id === this.selected) return;
+    this.selected = id;
     this.#letGo();
-    this.attempt("viewer", (async () => this.viewer.show(view))());
     this.render();
-    this.#scroller.querySelector("[aria-current=true] h3")?.scrollIntoView({ block: "nearest" });
+    const card = this.#scroller.querySelector(".card[aria-current=true]");
+    this.#scroller.scrollTop += card.getBoundingClientRect().top - this.#scroller.getBoundingClientRect().top - 6;
   }
 
   /** Shows why `promise` failed, at the place `where`, until something there succeeds. */
@@ -78,10 +90,12 @@ export class Panel {
       render(this.#scroller);
       return;
     }
-    this.#keepSelection();
+    const drawn = this.#justDrawn();
+    if (drawn) this.#open(drawn);
+    if (!this.nodules.some(({ id }) => id === this.selected)) this.selected = this.nodules[0]?.id ?? null;
     this.#root.classList.toggle("outdated", this.live.outdated);
     this.#keepingPlace(() => {
-      render(this.#top, status(this), study.state !== "held" && this.#drawingBar(), this.problemAt("viewer"));
+      render(this.#top, status(this), study.state !== "held" && this.#drawingBar(), overview(this), this.problemAt("viewer"));
       const cards = this.nodules.map((nodule) => noduleCard(this, nodule));
       render(this.#scroller, holds(this), foci(this), cards, this.#patient(), skipped(this), this.#report.view());
     });
@@ -106,16 +120,18 @@ export class Panel {
 
   #drawingBar() {
     const current = this.nodules.find(({ id }) => id === this.selected);
-    if (!this.viewer.drawing()) {
+    const drawing = this.viewer.drawing();
+    if (!drawing) {
       this.#problems.delete("drawing");
       return h("p.hint", this.viewer.hint);
     }
+    const isThere = (view) => view.sop_instance_uid === drawing.sop_instance_uid && (view.frame ?? 1) === drawing.frame;
     return h(
       "div.drawn",
       h(
         "div.buttons",
         button("Score as a new nodule", () => this.scoreDrawing(), { class: "primary" }),
-        current && button(`Add to ${current.label}`, () => this.scoreDrawing(current)),
+        current && button(`${current.views.some(isThere) ? "Redraw" : "Add to"} ${current.label}`, () => this.scoreDrawing(current)),
         button("Discard", () => this.viewer.discard()),
       ),
       this.problemAt("drawing"),
@@ -134,11 +150,11 @@ export class Panel {
     );
   }
 
-  #keepSelection() {
+  #justDrawn() {
     const isNew = (view) => this.live.study.drawings.includes(view.key) && !this.#known.has(view.key);
     const drawn = this.#known && this.nodules.find((nodule) => nodule.views.some(isNew));
-    if (drawn) [this.selected, this.#known] = [drawn.id, null];
-    if (!this.nodules.some(({ id }) => id === this.selected)) this.selected = this.nodules[0]?.id ?? null;
+    if (drawn) this.#known = null;
+    return drawn;
   }
 
   /** New results change the height of the text above; what was last clicked must not move from under the pointer. */

@@ -14,6 +14,8 @@ const EVENTS = {
   "focus.dismiss": "dismissed a PET focus",
   "focus.reopen": "reopened a PET focus",
   "study.rescore": "asked for rescoring",
+  "images.fetch": "asked the PACS for missing images",
+  "report.deliver": "delivered a report",
   "report.resend": "sent the report again",
   "hold.resolve": "resolved a hold",
 };

@@ -5,26 +5,26 @@ import { ORIGINS, capital, dotted, percent, rounded } from "../words.js";
 
 const isScored = (result) => result.status === "scored";
 const isGuideline = (result) => result.roles?.includes("guideline");
+const prevalence = (result) => result.prevalence && `at ${percent(result.prevalence)} prevalence`;
 
 /** The guideline's level and points, as far as they are known. */
 export function guidelineLine(nodule) {
   const result = Object.values(nodule.results).find(isGuideline);
   if (!result) return null;
-  if (!isScored(result)) return `${result.title}: ${result.reason}`;
+  if (!isScored(result)) return `${result.title}: ${result.reason.split(". ")[0]}`;
   return dotted(result.labels?.[result.category], ...(result.scores ?? []).map(scoreText));
 }
 
-/** Each model's leading figure, for a card that is closed. */
+/** Each model's leading probability, for a card that is closed or narrow. */
 export function briefResults(nodule) {
-  const results = Object.values(nodule.results).filter((result) => isScored(result) && !isGuideline(result));
-  return h("ul.brief", results.map((result) => h("li", h("span", result.title), h("b", leadingFigure(result)))));
-}
-
-function leadingFigure(result) {
-  const chances = Object.entries(result.probabilities ?? {});
-  if (!chances.length) return result.labels?.[result.category] ?? (result.scores ?? []).map(scoreText)[0];
-  const [key, chance] = chances.find(([key]) => key === "malignant") ?? chances.toSorted((a, b) => b[1] - a[1])[0];
-  return `${result.labels[key]} ${percent(chance)}`;
+  const line = (result) => {
+    const chances = Object.entries(result.probabilities).toSorted((a, b) => b[1] - a[1]);
+    const [key, chance] = chances.find(([key]) => key === "malignant") ?? chances[0];
+    const caveat = result.origin === "synthetic" ? "synthetic" : result.out_of_range && "⚠ outside its cohort";
+    const about = dotted(result.title, !result.forecast && prevalence(result), caveat);
+    return h("li", h("b", `${capital(result.labels[key])} ${percent(chance)}`), ` · ${about}`);
+  };
+  return h("ul.brief", Object.values(nodule.results).filter((result) => result.probabilities).map(line));
 }
 
 export function results(nodule) {
@@ -45,17 +45,16 @@ export function results(nodule) {
 }
 
 function scored([name, result]) {
-  const prevalence = result.prevalence && `at ${percent(result.prevalence)} prevalence of cancer`;
   return h(
     "section.result",
     { "data-key": name },
     h("h4", result.title, result.forecast && h("span.tag", "Forecast, not a result")),
-    h(`p.origin.${result.origin}`, dotted(ORIGINS[result.origin], prevalence)),
+    h(`p.origin.${result.origin}`, dotted(ORIGINS[result.origin], prevalence(result))),
     result.out_of_range && h("p.caution", "⚠ ", result.out_of_range),
-    result.category && h("p.figure", `${result.category_title}: `, h("b", result.labels[result.category])),
+    result.category && figure(result.category_title, result.labels[result.category]),
     result.probabilities && h("table.chances", Object.keys(result.probabilities).map((key) => bar(result, key))),
-    result.scores?.map((score) => h("p.figure", `${score.title}: `, h("b", scoreValue(score)))),
-    result.drivers && h("ul.drivers", { "aria-label": "Main reasons" }, result.drivers.map((d) => driver(result, d))),
+    result.scores?.map((score) => figure(score.title, scoreValue(score))),
+    result.drivers && reasons(result),
     result.notes?.map((note) => h("p.note", note)),
   );
 }
@@ -70,15 +69,24 @@ function bar(result, key) {
   );
 }
 
-function driver(result, { text, effect, towards }) {
-  const outcome = result.labels?.[towards]?.toLowerCase();
-  const direction = outcome && `${effect > 0 ? "for" : "against"} ${outcome}`;
-  return h("li", h("span.sign", { "aria-hidden": true }, effect > 0 ? "↑" : "↓"), h("span", text, direction && h("i", ` ${direction}`)));
+function figure(title, value) {
+  return h("p.figure", h("span", title), h("b", value));
+}
+
+/** The main reasons, strongest first, under the way in which each pulls. */
+function reasons({ drivers, labels }) {
+  const way = ({ effect, towards }) => {
+    const outcome = labels?.[towards]?.toLowerCase();
+    if (outcome) return `${effect > 0 ? "↑ Towards" : "↓ Against"} ${outcome}`;
+    return effect > 0 ? "↑ Raised by" : "↓ Lowered by";
+  };
+  const texts = (heading) => drivers.filter((driver) => way(driver) === heading).map(({ text }) => text);
+  return [...new Set(drivers.map(way))].map((heading) => h("p.reasons", h("span", `${heading}: `), texts(heading).join("; ")));
 }
 
 const scoreText = (score) => `${score.title} ${scoreValue(score)}`;
 
 function scoreValue({ value, unit }) {
-  // UCUM writes "no unit" as 1, and a mere annotation in braces.
-  return unit === "1" || unit.startsWith("{") ? rounded(value) : `${rounded(value)} ${unit}`;
+  // UCUM writes "no unit" as 1, and annotations in braces.
+  return `${rounded(value)} ${unit.replace(/^1$|\{.*\}/, "")}`.trim();
 }

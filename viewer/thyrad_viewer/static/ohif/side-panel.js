@@ -17,7 +17,7 @@ export class SidePanel {
   #heading = h("header");
   #body = h("section.panel");
   #caller = null;
-  #open = null; // {studyUid, panel, viewer}
+  #open = null; // {studyUid, viewer}
   #subscriptions;
 
   constructor(managers, { token } = {}) {
@@ -75,10 +75,10 @@ export class SidePanel {
     const studyUid = shown && displaySetService.getDisplaySetByUID(shown)?.StudyInstanceUID;
     if (!this.#caller || !studyUid || studyUid === this.#open?.studyUid) return;
     this.#closeStudy();
-    const viewer = new Viewports(this.#managers, studyUid, () => panel.render());
+    const viewer = new Viewports(this.#managers, studyUid);
     const onChange = (study) => this.#name(study);
-    const panel = new Panel(this.#body, { api: this.#api, studyUid, caller: this.#caller, viewer, onChange });
-    this.#open = { studyUid, panel, viewer };
+    viewer.panel = new Panel(this.#body, { api: this.#api, studyUid, caller: this.#caller, viewer, onChange });
+    this.#open = { studyUid, viewer };
     this.#name(null);
   }
 
@@ -93,7 +93,7 @@ export class SidePanel {
   }
 
   #closeStudy() {
-    this.#open?.panel.close();
+    this.#open?.viewer.panel.close();
     this.#open?.viewer.close();
     this.#open = null;
   }

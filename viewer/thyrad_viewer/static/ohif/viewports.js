@@ -16,31 +16,33 @@ const dot = (a, b) => a.reduce((sum, value, axis) => sum + value * b[axis], 0);
 
 export class Viewports {
   sameOrigin = false;
-  hint = "To score a nodule, draw round it with a rectangle, ellipse or freehand tool.";
+  hint = "To score a nodule, draw round it with an ROI tool.";
+  panel = null;
 
   #services;
   #commands;
+  #extensions;
   #cornerstone;
   #annotations;
   #studyUid;
-  #onChange;
   #drawn = []; // the ids of what the reader has drawn since the panel opened, not what an SR brought
   #nodules = [];
   #selected = null;
+  #followed = null; // the image whose nodule's card was last opened
   #closing = new AbortController();
   #subscriptions;
 
-  constructor({ servicesManager, commandsManager, extensionManager }, studyUid, onChange) {
+  constructor({ servicesManager, commandsManager, extensionManager }, studyUid) {
     const utilities = extensionManager.getModuleEntry("@ohif/extension-cornerstone.utilityModule.common");
     const { cornerstone, cornerstoneTools } = utilities.exports.getCornerstoneLibraries();
-    [this.#services, this.#commands] = [servicesManager.services, commandsManager];
+    [this.#services, this.#commands, this.#extensions] = [servicesManager.services, commandsManager, extensionManager];
     [this.#cornerstone, this.#annotations] = [cornerstone, cornerstoneTools.annotation.state];
-    [this.#studyUid, this.#onChange] = [studyUid, onChange];
+    this.#studyUid = studyUid;
     const { measurementService } = this.#services;
     const { MEASUREMENT_ADDED, MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED } = measurementService.EVENTS;
     this.#subscriptions = [
       measurementService.subscribe(MEASUREMENT_ADDED, ({ measurement }) => this.#add(measurement)),
-      ...[MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED].map((event) => measurementService.subscribe(event, onChange)),
+      ...[MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED].map((event) => measurementService.subscribe(event, () => this.panel.render())),
     ];
     // The event does not bubble, but it can be captured.
     const options = { capture: true, signal: this.#closing.signal };
@@ -57,7 +59,7 @@ export class Viewports {
     const isIt = (instance) => instance.SOPInstanceUID === view.sop_instance_uid;
     const displaySet = displaySetService.getDisplaySetsForSeries(view.series_uid).find((set) => set.instances?.some(isIt));
     if (!displaySet) throw new Error("This viewer has not loaded that image.");
-    const imageId = displaySet.imageIds.find((id) => {
+    const imageId = this.#extensions.getActiveDataSource()[0].getImageIdsForDisplaySet(displaySet).find((id) => {
       const { uid, frame } = this.#frameOf(id);
       return uid === view.sop_instance_uid && frame === (view.frame ?? 1);
     });
@@ -95,7 +97,7 @@ export class Viewports {
 
   #add({ uid }) {
     this.#drawn.push(uid);
-    this.#onChange();
+    this.panel.render();
   }
 
   /** The last closed region that was drawn on an image of this study. */
@@ -125,6 +127,15 @@ export class Viewports {
     };
   }
 
+  #follow() {
+    const { viewportGridService, cornerstoneViewportService } = this.#services;
+    const viewport = cornerstoneViewportService.getCornerstoneViewport(viewportGridService.getActiveViewportId());
+    const imageId = this.#nodules.length > 0 && viewport?.getCurrentImageId?.();
+    if (!imageId || this.#frameOf(imageId).uid === this.#followed) return;
+    this.#followed = this.#frameOf(imageId).uid;
+    this.panel.follow(this.#followed);
+  }
+
   #drawOutlines() {
     for (const { viewport } of this.#cornerstone.getEnabledElements()) {
       const imageId = viewport.getCurrentImageId?.();
@@ -132,6 +143,7 @@ export class Viewports {
       const toScreen = (point) => viewport.worldToCanvas(plane.toWorld(point));
       render(this.#overlay(viewport.element), imageId && outlines(this.#nodules, this.#selected, this.#frameOf(imageId), toScreen));
     }
+    this.#follow();
   }
 
   #overlay(element) {

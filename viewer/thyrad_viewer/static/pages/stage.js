@@ -196,7 +196,10 @@ export class Stage {
   #thumbnail({ sop_instance_uid: uid, description }, index) {
     const viewOn = (nodule) => nodule.views.find((view) => view.sop_instance_uid === uid);
     const here = this.#nodules.filter(viewOn);
-    const open = () => (here.length ? this.panel.select(here[0], viewOn(here[0])) : this.#open(uid, 1));
+    const open = () => {
+      this.#open(uid, here.map(viewOn)[0]?.frame ?? 1);
+      this.panel.follow(uid);
+    };
     const src = this.panel.live.url(path`/images/${uid}?thumbnail=true`);
     const caption = here.map(({ label }) => label).join(", ") || `Image ${index + 1}`;
     return button([h("img", { loading: "lazy", src, alt: "" }), h("span", caption)], open, {
