@@ -2,14 +2,9 @@
 
 import csv
 import io
-import multiprocessing
-import os
-import signal
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +20,7 @@ from thyrad.study import SkipKind
 from thyrad.tables import write_csv
 from thyrad.views import View, ViewKind
 from thyrad_service.pipeline import load_study
+from thyrad_service.processes import cores, process_pool
 
 COLUMNS = (
     "study_uid", "accession", "nodule", "nodule_id", "view", "sop_instance_uid", "frame", "segment_number",
@@ -132,21 +128,14 @@ def _output(out: Path | None) -> Iterator[TextIO]:
 def _measuring(
     request: Request, studies: Sequence[Sequence[Instance]], processes: int | None
 ) -> Iterator[Iterator[list[Row]]]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    processes = min(processes or cores, len(studies))
+    processes = min(processes or cores(), len(studies))
     if processes == 1:
         yield map(request.rows, studies)
         return
     if request.engine == "thyrad":
         features.warm()  # once, for all the processes
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
+    with process_pool(processes, "fork" if sys.platform == "linux" else "spawn") as pool:
         yield pool.map(request.rows, studies, chunksize=min(1 + len(studies) // (20 * processes), 8))
-    except BrokenProcessPool:
-        raise InputError("a process was killed, perhaps for want of memory; try fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _write(file: TextIO, rows: Iterable[Row]) -> tuple[int, list[str]]:

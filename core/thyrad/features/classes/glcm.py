@@ -61,10 +61,10 @@ def features(sample: Sample, wanted: Collection[str]) -> list[float]:
     p, scaled = _in_full(*glcm, present)
     if is_faint:
         found[NAMES.index("Imc1")], found[NAMES.index("Imc2")] = _faint_information(p)
-    if settings.symmetrical_glcm and not norm:
+    if settings.symmetrical_glcm and not norm and not is_faint:
         # Haralick's Q is then similar to the square of `scaled`.
         return [*found, mean_second_singular_value(scaled)]
-    return [*found, _maximal_correlation(p)]
+    return [*found, _maximal_correlation(p) if "MCC" in wanted else nan]
 
 
 @kernel
@@ -199,9 +199,17 @@ def _independent(p: Floats) -> Floats:
 
 
 def _maximal_correlation(p: Floats) -> float:
-    """The root of the second eigenvalue of Haralick's Q."""
-    eigenvalues = np.linalg.eigvals(p / (_independent(p) + EPSILON) @ p.mT).real
-    return float(np.sqrt(np.sort(eigenvalues)[:, -2].clip(0)).mean()) if len(p) else nan
+    """The root of the second eigenvalue of Haralick's Q, term by term."""
+    divisors, q = _independent(p) + EPSILON, np.zeros_like(p)
+    for k in range(p.shape[2]):
+        q += p[:, :, None, k] * p[:, None, :, k] / divisors[:, :, None, k]
+    return _mean_root(np.sort(np.linalg.eigvals(q))[:, -2])
+
+
+def _mean_root(squares: Floats) -> float:
+    """Over the directions. Like PyRadiomics, this leaves out one whose zero has rounded below zero."""
+    kept = squares if np.iscomplexobj(squares) else squares[squares >= 0]
+    return float(np.sqrt(kept).real.mean()) if kept.size else nan
 
 
 def _faint_information(p: Floats) -> tuple[float, float]:
@@ -214,6 +222,4 @@ def _faint_information(p: Floats) -> tuple[float, float]:
     of_i, of_j, product = p.sum(axis=2), p.sum(axis=1), _independent(p)
     hxy, hxy1, hxy2 = cross_entropy(p, p), cross_entropy(p, product), cross_entropy(product, product)
     imc1 = (hxy - hxy1) / np.maximum(cross_entropy(of_i, of_i), cross_entropy(of_j, of_j))
-    squares = 1 - e ** (-2 * (hxy2 - hxy))
-    imc2 = np.sqrt(squares[squares >= 0])  # PyRadiomics leaves out a direction that rounds below zero
-    return float(imc1.mean()), float(imc2.mean()) if imc2.size else nan
+    return float(imc1.mean()), _mean_root(1 - e ** (-2 * (hxy2 - hxy)))
