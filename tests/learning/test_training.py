@@ -202,3 +202,11 @@ def test_the_documented_plugin_trains_and_scores():
     result, _ = assessed(plugin, seen("malignant"), model)
     assert chances(result)["malignant"] > 0.8
     assert result.drivers[0].text == "Level of echogenicity on B-mode"
+
+
+def test_a_candidate_for_which_the_cohort_has_nothing_is_skipped_by_name():
+    absent = Candidate(Selection("Stiffness", ["emax_kpa"]), LOGISTIC)
+    training = train(plugin_with(absent, *plugin_with().recipe().candidates), cohort())
+    assert training.notes == ("Nothing that uses Stiffness was tried: its inputs are absent or constant.",)
+    with pytest.raises(InputError, match="Stiffness"):
+        train(plugin_with(absent), cohort())

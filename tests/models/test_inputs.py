@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -105,3 +107,10 @@ def test_findings_are_in_a_radiologists_words():
     assert words.finding("pet:original_firstorder_Maximum", facts, {}) == "Level of uptake on PET"
     assert words.title("size_mm=5..10") == "Largest diameter: over 5 up to 10 mm"
     assert len({words.finding(f"bmode:{name}", facts, {}) for name in feature_names(ULTRASOUND_1125, 2)}) == 8
+
+
+def test_loading_the_published_plugins_imports_no_training_library():
+    plugins = "b_model, ceus_nomogram, eltirads, pet_radscore, ptc_subtype"
+    program = f"import sys; from thyrad_plugins import {plugins}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert not {"sklearn", "xgboost", "scipy", "numba", "thyrad.learning"} & set(loaded.stdout.split())

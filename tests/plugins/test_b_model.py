@@ -53,7 +53,7 @@ def test_equations_typed_into_the_documented_template_give_the_sums_done_by_hand
     assert chances(result) == pytest.approx(expected)
     assert (result.origin, result.drivers[0].text, result.drivers[0].towards) == (
         Origin.PUBLISHED,
-        "Site: isthmus",
+        "Echogenicity: hypoechoic",
         "V/VI",
     )
     assert assessed(BModel(), nodule(**KNOWN), model)[0].needs == ("trab",)

@@ -131,13 +131,11 @@ class Arena:
     ) -> tuple[list[Candidate], tuple[str, ...]]:
         wanted = _named(candidates, self.plan.variant, lambda c: c.selection.title)
         wanted = _named(wanted, self.plan.classifier, lambda c: c.classifier.title)
-        lacking = {c.selection.title: " or ".join(c.selection.lacking(cohort)) for c in wanted}
+        entered = [candidate for candidate in wanted if not candidate.selection.lacking(cohort)]
+        lacking = dict.fromkeys(part for c in wanted for part in c.selection.lacking(cohort))
         notes = tuple(
-            f"{title} was not tried: no input of {parts} is recorded and varies across the cohort."
-            for title, parts in lacking.items()
-            if parts
+            f"Nothing that uses {part} was tried: its inputs are absent or constant." for part in lacking
         )
-        entered = [candidate for candidate in wanted if not lacking[candidate.selection.title]]
         if not entered:
             raise InputError(" ".join(notes))
         return entered, notes

@@ -1,7 +1,8 @@
 """From a trained model's numbers to a result that a radiologist can weigh."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from thyrad.models import words
@@ -25,7 +26,9 @@ def probability_result(
         result = explained(case, inputs, towards=outcomes[1].key)
     else:
         likeliest = max(chances, key=chances.__getitem__)
-        result = explained(case, inputs, stage=likeliest, towards=likeliest)
+        # In a softmax, lowering a rival's logit helps an outcome as surely as raising its own.
+        factors = {key: 1 if key == likeliest else -1 / (len(chances) - 1) for key in chances}
+        result = explained(case, inputs, factors, towards=likeliest)
     opinion = None
     if model.cutoff is not None and MALIGNANT.key in chances:
         opinion = opinion_at("A probability", chances[MALIGNANT.key], model.cutoff, model.prevalence, percent)
@@ -33,11 +36,20 @@ def probability_result(
     return dataclasses.replace(result, probabilities=probabilities, opinion=opinion)
 
 
-def explained(case: Case, inputs: Inputs, stage: str | None = None, towards: str = MALIGNANT.key) -> Scored:
-    """A result that so far holds only the model's origin, what moved a stage, and any caution."""
+def explained(
+    case: Case, inputs: Inputs, stages: Mapping[str, float] | None = None, towards: str = MALIGNANT.key
+) -> Scored:
+    """A result that so far holds only the model's origin, its drivers and any caution.
+
+    The drivers are what moved the last stage, or else the sum of `stages`, each times its factor.
+    """
     model = active_model(case)
     finding = partial(words.finding, facts=known_facts(case), inputs=inputs)
-    effects = [(text, effect) for text, effect in model.explain(inputs, stage, finding).items() if effect]
+    moved: defaultdict[str, float] = defaultdict(float)
+    for stage, factor in (stages or {list(model.stages)[-1]: 1}).items():
+        for text, effect in model.explain(inputs, stage, finding).items():
+            moved[text] += factor * effect
+    effects = sorted((item for item in moved.items() if item[1]), key=lambda item: -abs(item[1]))
     unusual = list(dict.fromkeys(map(finding, model.outliers(inputs))))[:_MOST_NAMED]
     kinds = [kind for kind in ViewKind if features_used(inputs, kind)]
     boxed = [kind.title_text for kind in kinds if largest_view(case, kind).form is Form.BOX]

@@ -1,6 +1,7 @@
 """The B-Model: a nodule's Bethesda group, forecast before FNA (doi 10.3389/fmed.2025.1641266)."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from thyrad.codes import private
@@ -10,7 +11,7 @@ from thyrad.models.inputs import active_model, check_inputs, check_outcomes, fro
 from thyrad.models.scoring import explained
 from thyrad.models.terms import unknown_facts
 from thyrad.plugin import Case, Plugin
-from thyrad.results import Category, Driver, Outcome, Probabilities, Result, Score
+from thyrad.results import Category, Outcome, Probabilities, Result, Score
 from thyrad.roles import CytologyForecast
 from thyrad.wording import fact_names
 from thyrad_plugins.b_model import cascade
@@ -38,8 +39,13 @@ LOBECTOMY = (
     "The paper also offers direct lobectomy for a forecast IV, on the strength of three correct forecasts."
 )
 
-# The equation that settles each group, and whether by a high or a low value.
-SETTLED_BY = {"II": ("p1", -1), "V/VI": ("p2", 1), "IV": ("p3", 1), "I/III": ("p2", -1)}
+# The equations on the way to each group, and whether a high or a low value leads there.
+PATHS = {
+    "II": {"p1": -1},
+    "V/VI": {"p1": 1, "p2": 1},
+    "IV": {"p1": 1, "p2": -1, "p3": 1},
+    "I/III": {"p1": 1, "p2": -1, "p3": -1},
+}
 
 
 class BModel(Plugin):
@@ -58,16 +64,8 @@ class BModel(Plugin):
         group = cascade.GROUPS[cascade.assigned(p)[0]]
         chances = dict(zip(OUTCOMES.values(), cascade.probabilities(p)[0].tolist(), strict=True))
 
-        equation, sign = SETTLED_BY[group]
-        result = explained(case, inputs, used[equation])
+        result = explained(case, inputs, {used[name]: sign for name, sign in PATHS[group].items()}, group)
         labs = unknown_facts(case.facts, [name for name in model.inputs if name not in inputs])
-        notes = [f"If the nodule is referred for FNA, the paper's work-up is {WORK_UP[group]}."]
-        if group == "IV":
-            notes.append(LOBECTOMY)
-        if OUTCOMES[group] != max(chances, key=chances.__getitem__):
-            notes.append("The group follows the three equations in turn, so it need not be the likeliest.")
-        if labs:
-            notes.append(f"Equations without labs were used, for want of {fact_names(labs)}.")
         return dataclasses.replace(
             result,
             probabilities=Probabilities(chances, model.prevalence, forecast=True),
@@ -76,8 +74,7 @@ class BModel(Plugin):
                 Score(name, private(f"B_MODEL_{name.upper()}", title), float(p[name][0]))
                 for name, (title, _, _) in cascade.EQUATIONS.items()
             ),
-            drivers=tuple(Driver(driver.text, sign * driver.effect, group) for driver in result.drivers),
-            notes=tuple(notes),
+            notes=tuple(_notes(group, max(chances, key=chances.__getitem__).key, labs)),
             needs=labs,
             provides=(CytologyForecast(frozenset(map(Cytology, group.split("/")))),),
         )
@@ -105,3 +102,13 @@ def _version(model: ModelFile, equation: str, inputs: dict[str, float]) -> str:
     """The first version whose inputs are known; failing that, the one that asks for least."""
     stages = cascade.versions(model, equation)
     return next((stage for stage in stages if inputs.keys() >= set(model.inputs_of(stage))), stages[-1])
+
+
+def _notes(group: str, likeliest: str, lacking_labs: tuple[str, ...]) -> Iterator[str]:
+    yield f"If the nodule is referred for FNA, the paper's work-up is {WORK_UP[group]}."
+    if group == "IV":
+        yield LOBECTOMY
+    if group != likeliest:
+        yield "The group follows the three equations in turn, so it need not be the likeliest."
+    if lacking_labs:
+        yield f"Equations without labs were used, for want of {fact_names(lacking_labs)}."
