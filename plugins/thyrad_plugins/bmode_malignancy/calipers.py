@@ -11,47 +11,52 @@ from thyrad_plugins.bmode_malignancy.filters import Picture, blur
 
 _UPRIGHT = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 _DIAGONAL = np.array([(-1, -1), (1, 1), (1, -1), (-1, 1)])
-# The directions of a cross's arms, the length in pixels that they must reach, and where tissue shows between.
+# The directions of a cross's arms, the pixels along them that must be lit, where tissue shows between
+# them, and how bright that may be against the arms. Layers of skin and muscle can mimic a hollow cross.
 _CROSSES = (
-    (_UPRIGHT, 3, 2 * _DIAGONAL),
-    (_UPRIGHT, 5, 4 * _DIAGONAL),
-    (_DIAGONAL, 3, 3 * _UPRIGHT),
-    (_DIAGONAL, 5, 6 * _UPRIGHT),
+    (_UPRIGHT, range(1, 4), 2 * _DIAGONAL, 0.8),
+    (_UPRIGHT, range(2, 6), 4 * _DIAGONAL, 0.8),  # bold
+    (_UPRIGHT, range(4, 7), 3 * _DIAGONAL, 0.55),  # hollow
+    (_DIAGONAL, range(1, 4), 3 * _UPRIGHT, 0.75),
+    (_DIAGONAL, range(1, 6), 6 * _UPRIGHT, 0.8),  # bold
+    (_DIAGONAL, range(2, 5), 4 * _UPRIGHT, 0.6),  # hollow
 )
-_BORDER_PX = 6
+_BORDER_PX = 12
 _REACH_PX = 30  # from a cross to the far side of the numeral beside it
+_MOST_CROSSES = 40  # more are a pattern in the picture, not measurements
 
 
-def find_crosses(picture: Picture) -> NDArray[np.intp]:
-    """The row and column of each pixel that is the centre of a bright + or x."""
+def find_crosses(picture: Picture) -> dict[tuple[int, int], float]:
+    """By the row and column of its centre, the brightness of each + or x."""
     padded = np.pad(picture, _BORDER_PX)
     grey, stride = padded.ravel(), np.array([padded.shape[1], 1])
     ink = 0.6 * grey.max()
     bright = np.flatnonzero(grey > ink)
-    found = []
-    for arms, length, gaps in _CROSSES:
-        centres = bright
-        for tip in length * arms @ stride:
+    found: dict[tuple[int, int], float] = {}
+    for arms, lit, gaps, brightest_gap in _CROSSES:
+        first, *others = lit[-1] * arms @ stride
+        centres = bright - first
+        for tip in others:
             centres = centres[grey[centres + tip] > ink]
-        strokes = grey[centres + np.outer(np.arange(1, length + 1), arms @ stride).reshape(-1, 1)]
+        strokes = grey[centres + np.outer(lit, arms @ stride).reshape(-1, 1)]
         tissue = np.sort(grey[centres + (gaps @ stride)[:, None]], axis=0)[-2]  # a numeral may fill one gap
         dimmest = strokes.min(axis=0)
-        found.append(centres[(tissue < 0.8 * dimmest) & (dimmest > 0.7 * strokes.max(axis=0))])
-    return np.column_stack(np.unravel_index(np.unique(np.concatenate(found)), padded.shape)) - _BORDER_PX
+        crossed = (tissue < brightest_gap * dimmest) & (dimmest > 0.7 * strokes.max(axis=0))
+        for centre, level in zip(centres[crossed].tolist(), strokes.mean(axis=0)[crossed], strict=True):
+            row, column = divmod(centre, padded.shape[1])
+            if not any(abs(row - _BORDER_PX - r) + abs(column - _BORDER_PX - c) < 6 for r, c in found):
+                found[row - _BORDER_PX, column - _BORDER_PX] = float(level)
+            if len(found) > _MOST_CROSSES:
+                return {}
+    return found
 
 
 def without_calipers(picture: Picture) -> Picture:
     """The picture with each cross, and the numeral beside it, replaced by the tissue round about."""
     cleaned = picture.copy()
-    done = np.zeros(picture.shape, dtype=bool)
-    for row, column in find_crosses(picture):
-        if not done[row, column]:
-            near = np.s_[
-                max(row - _REACH_PX, 0) : row + _REACH_PX, max(column - _REACH_PX, 0) : column + _REACH_PX
-            ]
-            marks = _marks(picture[near], ink=picture[row, column])
-            cleaned[near] = _painted_over(cleaned[near], marks)
-            done[max(row - 4, 0) : row + 5, max(column - 4, 0) : column + 5] = True
+    for centre, ink in find_crosses(picture).items():
+        near = tuple(slice(max(middle - _REACH_PX, 0), middle + _REACH_PX) for middle in centre)
+        cleaned[near] = _painted_over(cleaned[near], _marks(picture[near], ink))
     return cleaned
 
 

@@ -11,9 +11,7 @@ from functools import cache
 import numpy as np
 
 from thyrad_plugins.bmode_malignancy.filters import Picture, blur
-from thyrad_plugins.bmode_malignancy.window import BOX_PX, WINDOW_PX, Window, tissue_level
-
-SHAPE = "shape:log_height_over_width"
+from thyrad_plugins.bmode_malignancy.window import BOX_PX, WINDOW_PX, Window
 
 _SCALES_PX = {"fine": 0.7, "medium": 1.4, "coarse": 2.8}
 _LEVELS = {"anechoic": -1.5, "dark": -0.7, "even": 0.0, "bright": 0.8, "echogenic": 1.8}  # in deviations
@@ -30,12 +28,10 @@ Maps = Iterator[tuple[str, Picture]]
 
 
 def measure(window: Window) -> dict[str, float]:
-    """Every sign, named `sign:measure` or `sign:measure:zone`."""
-    mean, deviation = tissue_level(window.grey)
-    grey = (window.grey - mean) / deviation
-    smooth = {scale: blur(grey, sigma) for scale, sigma in _SCALES_PX.items()}
+    """Every measure, named `family:measure` or `family:measure:zone`."""
+    smooth = {scale: blur(window.grey, sigma) for scale, sigma in _SCALES_PX.items()}
     plain, energies = dict(_echogenicity(smooth["medium"])), {}
-    finer = grey
+    finer = window.grey
     for scale, picture in smooth.items():
         slopes = _slopes(picture, _SCALES_PX[scale])
         plain |= _directions(scale, *slopes)
@@ -44,13 +40,30 @@ def measure(window: Window) -> dict[str, float]:
         energies[f"foci:{scale}"] = _spots(_SCALES_PX[scale], *slopes) ** 2
         finer = picture
     return {
-        SHAPE: math.log(window.height_over_width),
-        "echogenicity:log_contrast": math.log(deviation / mean),
+        "echogenicity:log_contrast": math.log(window.contrast),
         **_histogram("inside", smooth["fine"][_RADIUS < 0.8]),
         **_histogram("gland", smooth["medium"][(_RADIUS > 1.1) & (_RADIUS < 1.5)]),
         **_by_zone(plain),
         **{name: math.log(energy + 1e-6) for name, energy in _by_zone(energies).items()},
     }
+
+
+def sign_of(measure: str) -> str:
+    """The sign that a measure speaks of."""
+    match measure.split(":"):
+        case [_, _, "outside_back"]:
+            return "echoes_behind_the_nodule"
+        case [_, _, "outside_front" | "outside_sides"]:
+            return "surrounding_tissue"
+        case [_, _, "margin_front" | "margin_sides" | "margin_back"]:
+            return "margin_and_halo"
+        case ["edges", _, "rim_front" | "rim_sides" | "rim_back"]:
+            return "margin_and_halo"
+        case ["echogenicity", *_]:
+            return "echogenicity_against_the_gland"
+        case ["foci", *_]:
+            return "echogenic_foci"
+    return "internal_echotexture"
 
 
 def _echogenicity(grey: Picture) -> Maps:

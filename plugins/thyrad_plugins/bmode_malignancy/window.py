@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +17,23 @@ MARGIN_PX = 16
 WINDOW_PX = BOX_PX + 2 * MARGIN_PX
 SMALLEST_PX = 10  # a few grains of speckle; the smallest box in TN5000's training split has a side of 17
 
+_GUARD_PX = 12  # of the image, past the margin: a caliper that the window cuts must be seen whole
 _BLACK = 0.02  # of the brightest level: the screen round the scan
 _FLAT = 0.002  # of the brightest level; half a grey level in 255
 
 
 @dataclass(frozen=True)
 class Window:
-    grey: Picture  # square, whatever the shape of the box
-    height_over_width: float
+    grey: Picture  # square, whatever the shape of the box; in deviations from the tissue's mean
+    contrast: float  # that deviation over that mean
+    log_height_over_width: float
+
+    @classmethod
+    def of(cls, levels: Picture, log_height_over_width: float) -> Self:
+        brightest = float(levels.max())
+        tissue = levels[levels > _BLACK * brightest]
+        mean, deviation = float(tissue.mean()), max(float(tissue.std()), _FLAT * brightest)
+        return cls((levels - mean) / deviation, deviation / mean, log_height_over_width)
 
 
 def window_of(view: View) -> Window:
@@ -40,20 +50,14 @@ def window_of(view: View) -> Window:
     if not inside.std() > _FLAT * grey.max():
         raise CannotScore("The region is blank: it has no echoes to measure.")
     row_mm, column_mm = view.spacing_mm or (1, 1)  # without a calibration, pixels are as a viewer shows them
-    return Window(grey, len(rows) * row_mm / (len(columns) * column_mm))
+    return Window.of(grey, math.log(len(rows) * row_mm / (len(columns) * column_mm)))
 
 
 def cut(pixels: NDArray[np.generic], rows: range, columns: range, margin_px: int = MARGIN_PX) -> Picture:
-    """The box at BOX_PX each way, with its margin. No pixel beyond that margin has any effect."""
+    """The box at BOX_PX each way, with its margin. The image is cut before anything is computed."""
     down, to_rows = _axis(rows, pixels.shape[0], margin_px)
     across, to_columns = _axis(columns, pixels.shape[1], margin_px)
     return to_rows @ without_calipers(pixels[down, across].astype(np.float32)) @ to_columns.T
-
-
-def tissue_level(grey: Picture) -> tuple[float, float]:
-    """The mean and standard deviation of what is not black screen."""
-    tissue = grey[grey > _BLACK * grey.max()]
-    return float(tissue.mean()), max(float(tissue.std()), _FLAT * float(grey.max()))
 
 
 def _extent(present: NDArray[np.bool_] | np.bool_) -> range:
@@ -63,6 +67,7 @@ def _extent(present: NDArray[np.bool_] | np.bool_) -> range:
 
 def _axis(box: range, size: int, margin_px: int) -> tuple[slice, Picture]:
     margin = len(box) * margin_px / BOX_PX
-    first, last = max(box.start - math.ceil(margin), 0), min(box.stop + math.ceil(margin), size)
+    reach = math.ceil(margin) + _GUARD_PX
+    first, last = max(box.start - reach, 0), min(box.stop + reach, size)
     start, stop = box.start - first - margin, box.stop - first + margin
     return slice(first, last), resampler(last - first, start, stop, BOX_PX + 2 * margin_px)

@@ -1,44 +1,29 @@
-"""The model's inputs and findings, in a radiologist's words."""
+"""The model's findings, in a radiologist's words."""
 
+import math
 from collections.abc import Mapping, Sequence
 
+from thyrad.models.words import title
 from thyrad.results import Driver
+from thyrad_plugins.bmode_malignancy.appraiser import SHAPE
 
 _MOST_DRIVERS = 4
 _LEAST_EFFECT = 0.1  # on the logit
 
 
-def sign_of(name: str) -> str:
-    """The sonographic sign that an input helps to measure."""
-    match name.split(":"):
-        case ["shape", _]:
-            return "Height against width"
-        case [_, _, "outside_back"]:
-            return "Echoes behind the nodule"
-        case [_, _, "outside_front" | "outside_sides"]:
-            return "Surrounding tissue"
-        case [_, _, "margin_front" | "margin_sides" | "margin_back"]:
-            return "Margin and halo"
-        case ["edges", _, "rim_front" | "rim_sides" | "rim_back"]:
-            return "Margin and halo"
-        case ["echogenicity", *_]:
-            return "Echogenicity against the gland"
-        case ["foci", *_]:
-            return "Echogenic foci"
-        case ["edges" | "texture", *_]:
-            return "Internal echotexture"
-    return "Overall appearance"
+def drivers(effects: Mapping[str, float], inputs: Mapping[str, float]) -> tuple[Driver, ...]:
+    """`effects` has the largest first."""
+    return tuple(
+        Driver(f"Height {math.exp(inputs[name]):.2f} times width" if name == SHAPE else title(name), effect)
+        for name, effect in list(effects.items())[:_MOST_DRIVERS]
+        if abs(effect) >= _LEAST_EFFECT
+    )
 
 
-def drivers(effects: Mapping[str, float]) -> tuple[Driver, ...]:
-    strongest = sorted(effects, key=lambda sign: -abs(effects[sign]))[:_MOST_DRIVERS]
-    return tuple(Driver(sign, effects[sign]) for sign in strongest if abs(effects[sign]) >= _LEAST_EFFECT)
-
-
-def out_of_range(outliers: Sequence[str]) -> str | None:
-    if not outliers:
+def out_of_range(names: Sequence[str]) -> str | None:
+    if not names:
         return None
-    signs = list(dict.fromkeys(sign_of(name).lower() for name in outliers))[:_MOST_DRIVERS]
+    signs = dict.fromkeys("shape" if name == SHAPE else title(name).lower() for name in names)
     return f"Unlike the nodules that the model was trained on: {'; '.join(signs)}."
 
 

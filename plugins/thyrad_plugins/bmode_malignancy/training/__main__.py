@@ -1,44 +1,28 @@
-"""Fits the shipped model on TN5000's `train` split."""
+"""The command that trains the shipped model."""
 
+import dataclasses
+import json
 from pathlib import Path
+from typing import Annotated
 
-import numpy as np
 import typer
-from sklearn.linear_model import LogisticRegression
 
-from thyrad.models import Linear, ModelFile
-from thyrad.results import Origin
-from thyrad_plugins.bmode_malignancy import BmodeMalignancy, signs
-from thyrad_plugins.bmode_malignancy.training import kernel, tn5000
-from thyrad_plugins.bmode_malignancy.window import window_of
-
-CENTRES = 100
+from thyrad_plugins.bmode_malignancy.plugin import SHIPPED
+from thyrad_plugins.bmode_malignancy.training import fitting, tn5000, validation
 
 
-def main(data: Path, out: Path = BmodeMalignancy.shipped_model) -> None:
-    """Train on the TN5000 folder DATA."""
-    examples = tn5000.read_split(data, "train")
-    measured = [signs.measure(window_of(example.load().view())) for example in examples]
-    names, table = list(measured[0]), np.array([[list(row.values()) for row in measured]])
-    malignant = np.array([example.malignant for example in examples])
-    folds = np.array([example.fold for example in examples])
-    unseen = np.empty((len(examples), 1))
-    for held in (folds == fold for fold in range(tn5000.FOLDS)):
-        unseen[held, 0] = kernel.fit(names, table[:, ~held], malignant[~held], CENTRES).predict(
-            table[0, held]
-        )
-    platt = LogisticRegression(C=1e6).fit(unseen, malignant)
-    ModelFile(
-        plugin=BmodeMalignancy.name,
-        origin=Origin.PUBLIC_DATA,
-        description="Trained on TN5000 (Zhang et al., Sci Data 12:1437, 2025; CC BY 4.0).",
-        outcomes=("benign", "malignant"),
-        prevalence=float(malignant.mean()),
-        stages={
-            "signs": kernel.fit(names, table, malignant, CENTRES),
-            "malignant": Linear(intercept=platt.intercept_.item(), weights={"signs": platt.coef_.item()}),
-        },
-    ).with_cohort(dict(zip(names, table[0].T, strict=True))).write(out)
+def main(
+    data: Annotated[Path, typer.Argument(exists=True, help="The TN5000 folder, with its index.csv.")],
+    out: Annotated[Path, typer.Option(help="Where to write the model file.")] = SHIPPED,
+    work: Annotated[Path, typer.Option(help="Finished networks wait here, so a run can resume.")] = Path(
+        ".cache/bmode_malignancy"
+    ),
+) -> None:
+    """Fit on the split `train`, then measure on `val`."""
+    model = fitting.fit(tn5000.read_split(data, "train"), work)
+    figures = {**model.validation, "val": validation.figures(model, tn5000.read_split(data, "val"))}
+    dataclasses.replace(model, validation=figures).write(out)
+    typer.echo(json.dumps(figures, indent=2))
 
 
 if __name__ == "__main__":

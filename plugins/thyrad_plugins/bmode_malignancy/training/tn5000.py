@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from thyrad.imaging import grey_without_marks
 from thyrad.views import Form, InstanceRef, View, ViewKind
 
-FOLDS = 5
+_FOLDS = 5
 _BLOCK = 100  # files; neighbours are often one nodule, so they must share a fold
 
 
@@ -46,9 +47,15 @@ class Example:
 
     @property
     def fold(self) -> int:
-        return int(self.path.stem) // _BLOCK % FOLDS
+        return int(self.path.stem) // _BLOCK % _FOLDS
 
     def load(self) -> Boxed:
+        """With the grey levels that the service would score."""
+        with Image.open(self.path) as image:
+            return Boxed(grey_without_marks(np.array(image.convert("RGB"))), self.rows, self.columns)
+
+    def load_as_grey(self) -> Boxed:
+        """As a greyscale export has it. Coloured calipers stay in, which is the harder case to train on."""
         with Image.open(self.path) as image:
             return Boxed(np.asarray(image.convert("L")), self.rows, self.columns)
 
