@@ -31,6 +31,7 @@ from tests.support.imaging import (
 )  # fmt: skip
 from tests.support.outside import ROOT
 from thyrad.imaging import limits
+from thyrad_service.demo import dicom
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 
@@ -134,8 +135,11 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(tmp_path):
     case("elements", before_pixels(base, struct.pack("<HH2sH", 0x41, 0x1001, b"LO", 0) * 200_000))
     case("frame", bent(Rows=60_000, Columns=60_000))
     case("frames", bent(NumberOfFrames=10**9))
-    case("decoded", compressed(bent(Rows=4000, Columns=4000, NumberOfFrames=5000), uid.RLELossless, [b"00"]),
-         seg(bent(Rows=4000, Columns=4000, NumberOfFrames=5000), np.ones((4000, 4000), bool)))  # fmt: skip
+    vast = compressed(bent(Rows=4000, Columns=4000, NumberOfFrames=5000), uid.RLELossless, [b"00"])
+    case("decoded", vast, seg(vast, np.ones((4000, 4000), bool)))
+    label_map = changed(seg(base, SPOT), SegmentationType="LABELMAP", Rows=4000, Columns=4000)
+    case("label map", base, changed(label_map, NumberOfFrames=100))
+    case("views", base, dicom.segmentation(base, *[dicom.Segment(SPOT)] * (limits.MAX_VIEWS + 1)))
     jpeg = coded(speckle(SMALL), "JPEG").replace(
         struct.pack(">2H", *SMALL), struct.pack(">2H", 60_000, 60_000)
     )
@@ -167,6 +171,8 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(tmp_path):
         "frame": "too many pixels in one frame",
         "frames": "too many frames",
         "decoded": "too many bytes of pixels once decoded",
+        "label map": "too many pixels in the frames of one segment",
+        "views": "too many views in one study",
         "codestream": "not of the size that the header states",
         "segments": "too many segments",
         "outline": "too many points in the outline",

@@ -204,7 +204,7 @@ def test_a_readers_drawing_corrects_the_nodule_whose_id_it_carries():
     (before,) = read(picture, segment).nodules
     drawing = Drawing(
         key="d", form=Form.BOX, points=((10, 10), (50, 50)), sop_instance_uid=picture.SOPInstanceUID,
-        tracking_uid=before.id, time=dt.datetime(2025, 1, 2, tzinfo=dt.UTC),
+        tracking_uid=before.id, time=dt.datetime(2025, 1, 1, 1, 5, tzinfo=dt.UTC),  # 10:05 in Seoul
     )  # fmt: skip
     (after,) = read(picture, segment, drawings=[drawing], nodule_ids={before.views[0].key: before.id}).nodules
     assert (after.id, after.label, after.facts.site) == (before.id, "Nodule 1", Site.LEFT)

@@ -82,8 +82,8 @@ def test_one_bit_frames_that_end_inside_a_byte_decode_in_every_syntax(samples, w
     plain, packed = (
         Instance.read(samples / f"pydicom-data/liver_nonbyte_aligned{end}.dcm") for end in ("", way)
     )
-    frames = [bitmap.uncropped() for bitmap in read_seg(packed)[0].pieces()]
-    assert np.array_equal(frames, plain.dataset().pixel_array)
+    for bitmap, frame in zip(read_seg(packed)[0].pieces(), plain.dataset().pixel_array, strict=True):
+        assert np.array_equal(bitmap.cropped, frame[bitmap.box]) and bitmap.cropped.sum() == frame.sum()
 
 
 def test_highdicoms_samples_hold_the_pixels_that_pydicom_finds(samples):

@@ -315,6 +315,8 @@ def test_coloured_calipers_leave_an_image_bmode_and_are_filled_in(tmp_path, colo
         (speckle(), {"SeriesDescription": "Thyroid without contrast"}, "Nodule 1", BMODE),
         (speckle(), {"ContrastBolusAgent": "SonoVue"}, "Nodule 1", CONTRAST),
         (speckle(), {}, "Nodule 1 CEUS", CONTRAST),
+        (speckle(), {"SeriesDescription": "CEUS"}, "Nodule 1", CONTRAST),
+        (speckle(), {"ProtocolName": "Thyroid CEUS"}, "Nodule 1", BMODE),
         (tinted(speckle(), (1, 0.7, 0.3)), {}, "Nodule 1", CONTRAST),
         (tinted(speckle(), (1, 0.9, 0.7)), {}, "Nodule 1", BMODE),
         (tinted(speckle(), (0.7, 0.85, 1)), {}, "Nodule 1", BMODE),

@@ -1,11 +1,12 @@
 """Stored pixel values, one frame at a time."""
 
 import contextlib
+import io
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,9 +102,12 @@ def _options(instance: Instance) -> dict[str, Any]:
     }
 
 
-def _read(file: IO[bytes], start: int, length: int) -> bytes:
+def _read(file: IO[bytes], start: int, length: int) -> bytearray:
+    """Into a buffer that an array can use as it is."""
+    data = bytearray(length)
     file.seek(start)
-    return file.read(length)
+    del data[cast(io.BufferedIOBase, file).readinto(data) :]
+    return data
 
 
 def _native(file: IO[bytes], instance: Instance, index: int, options: dict[str, Any]) -> Frame:
@@ -126,7 +130,7 @@ def _native(file: IO[bytes], instance: Instance, index: int, options: dict[str, 
     return _decode(_read(file, layout.pixels_at + start, length + length % 2), layout.syntax, options)
 
 
-def _unpack(packed: bytes, options: dict[str, Any], skip: int = 0) -> Frame:
+def _unpack(packed: bytes | bytearray, options: dict[str, Any], skip: int = 0) -> Frame:
     rows, columns = options["rows"], options["columns"]
     if 8 * len(packed) < skip + rows * columns:
         raise _undecodable("a frame is too short")
@@ -210,7 +214,7 @@ def _coded_shape(data: bytes) -> tuple[int, ...] | None:
         return None
 
 
-def _decode(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
+def _decode(data: bytes | bytearray, syntax: uid.UID, options: dict[str, Any]) -> Frame:
     try:
         values, result = get_decoder(syntax).as_array(
             data, index=0, raw=True, decoding_plugin=_PLUGINS[syntax], **options

@@ -17,6 +17,7 @@ MAX_FRAMES = 50_000
 MAX_DECODED_BYTES = 32 * GIB  # of one object, which is only ever decoded a frame at a time
 MAX_VOXELS = 128 * MIB  # of a PET view, and of one segment's frames once cropped
 MAX_SEGMENTS = 1_000  # in one SEG or RTSTRUCT
+MAX_SEGMENT_PIXELS = GIB  # in the frames of one segment, or of a label map
 MAX_VIEWS = 100  # in one study
 MAX_STUDY_VOXELS = 512 * MIB  # in all the views of one study
 MAX_OUTLINE_POINTS = 200_000

@@ -20,6 +20,9 @@ from thyrad.study import Nodule
 from thyrad.views import View, ViewKind
 
 _UID = re.compile(r"(0|[1-9]\d*)(\.(0|[1-9]\d*))+")
+# Most objects state a wall-clock time and no zone. Taken at its earliest, such a time can never overrule a
+# correction that a reader drew afterwards, wherever the server's clock is set.
+_EARLIEST_ZONE = dt.timezone(dt.timedelta(hours=14))
 _SAME_OUTLINE = 0.5  # intersection over union
 
 
@@ -45,7 +48,7 @@ class Sighting:
     def age(self) -> tuple[dt.datetime, str]:
         """Orders sightings from the oldest, the same way whatever order they came in."""
         time = self.region.time or dt.datetime.min
-        return time.replace(tzinfo=time.tzinfo or dt.UTC), self.view.key
+        return time.replace(tzinfo=time.tzinfo or _EARLIEST_ZONE), self.view.key
 
     def shares_picture_with(self, other: "Sighting") -> bool:
         return self.drawn_on == other.drawn_on and self.view.pane == other.view.pane
@@ -53,9 +56,9 @@ class Sighting:
     def made_with(self, other: "Sighting") -> bool:
         """Whether the two were saved together, so that neither is a correction of the other."""
         ours, theirs = self.region, other.region
-        return ours.source is theirs.source and (
-            ours.source is not None or ours.time == theirs.time is not None
-        )
+        if ours.source or theirs.source:
+            return ours.source is theirs.source
+        return ours.time is not None and ours.time == theirs.time
 
 
 @dataclass(eq=False)

@@ -66,11 +66,8 @@ class Images:
         """None if the image is not here and its class is not stated."""
         if image := self._instances.get(reference.sop_instance_uid):
             return image.kind
-        return (
-            STORAGE_CLASSES.get(reference.sop_class_uid, ObjectKind.OTHER)
-            if reference.sop_class_uid
-            else None
-        )
+        stated = reference.sop_class_uid
+        return STORAGE_CLASSES.get(stated, ObjectKind.OTHER) if stated else None
 
     def _in_frame_of_reference(self, region: Region) -> list[Reference]:
         """The ultrasound images that a region with no references may lie on."""

@@ -96,17 +96,16 @@ class _Reader:
         regions: list[Region] = []
         for instance in self._instances.values():
             if instance.kind in _READERS:
-                with self._isolated(instance.kind.upper(), instance):
+                with self._isolated(instance.kind.upper(), instance.sop_instance_uid):
                     regions += _READERS[instance.kind](instance)
         for region in (*regions, *read_drawings(drawings, self._instances)):
-            with self._isolated(region.label or "Drawing", region.source):
+            with self._isolated(_title(region), _uid(region.source)):
                 self._read(region)
         self._refuse_mixed_patients()
 
     @contextmanager
-    def _isolated(self, label: str, source: Instance | None) -> Iterator[None]:
+    def _isolated(self, label: str, uid: str | None) -> Iterator[None]:
         """One bad object or segment must not take the study's other nodules with it."""
-        uid = source.sop_instance_uid if source else None
         try:
             yield
         except Waiting as wait:
@@ -126,16 +125,15 @@ class _Reader:
             claim = naming.claim(region.description, region.codes)
         if claim in _NOT_NODULES:
             raise NotANodule(_NOT_NODULES[claim])
+        self._check_room([])
         placings = self._images.under(region)
-        limits.check(len(self.sightings) + len(placings), limits.MAX_VIEWS, "views in one study")
         for placing in placings:
             _check_patient(region, placing)
         if claim is not Claim.THYROID_NODULE:
             _check_is_thyroid(claim, region, placings[0].image)
         found: list[Sighting] = []
         for placing in placings:
-            voxels = sum(sighting.view.mask.size for sighting in (*self.sightings, *found))
-            limits.check(voxels, limits.MAX_STUDY_VOXELS, "pixels in the views of one study")
+            self._check_room(found)
             if isinstance(placing, OnPet):
                 found.append(self._on_pet(region, placing))
             else:
@@ -143,6 +141,11 @@ class _Reader:
                 found += self._on_ultrasound(region, region.key + suffix, placing)
         self.sightings += found
         self.used += [placing.image for placing in placings]
+
+    def _check_room(self, pending: Sequence[Sighting]) -> None:
+        masks = [sighting.view.mask for sighting in (*self.sightings, *pending)]
+        limits.check(len(masks) + 1, limits.MAX_VIEWS, "views in one study")
+        limits.check(sum(mask.size for mask in masks), limits.MAX_STUDY_VOXELS, "pixels in one study's views")
 
     def _on_pet(self, region: Region, placing: OnPet) -> Sighting:
         uid = placing.image.series_uid
@@ -163,11 +166,17 @@ class _Reader:
         conflicts = (a.identity_conflict(b) for a in self.used for b in self.used if a is not b)
         if conflict := next(filter(None, conflicts), None):
             reason = f"the images of this study differ in {conflict}"
-            regions = dict.fromkeys(sighting.region for sighting in self.sightings)
-            for region in regions:
-                with self._isolated(region.label or "Drawing", region.source):
-                    raise InputError(reason)
+            for region in dict.fromkeys(sighting.region for sighting in self.sightings):
+                self.skipped.append(Skipped(SkipKind.REFUSED, _title(region), reason, _uid(region.source)))
             self.sightings = []
+
+
+def _title(region: Region) -> str:
+    return region.label or "Drawing"
+
+
+def _uid(source: Instance | None) -> str | None:
+    return source.sop_instance_uid if source else None
 
 
 def _check_patient(region: Region, placing: OnPet | OnUltrasound) -> None:
@@ -185,9 +194,7 @@ def _check_is_thyroid(claim: Claim, region: Region, image: Instance) -> None:
     # An ultrasound study is of one organ, and this one names no other. A PET shows them all.
     if claim is Claim.NODULE and image.kind is ObjectKind.ULTRASOUND and not naming.names_other_organ(texts):
         return
-    raise NotANodule(
-        "neither its label, its codes nor the study's description says that it is in the thyroid"
-    )
+    raise NotANodule("neither its label, its codes nor the study's description places it in the thyroid")
 
 
 def _sighting(view: View, region: Region, drawn_on: tuple[str, int], picture: Instance | None) -> Sighting:
@@ -200,11 +207,11 @@ def _sighting(view: View, region: Region, drawn_on: tuple[str, int], picture: In
         notes += ("No side: the label and the codes name more than one.",)
     elif own and shown and not own & shown and not region.site:
         notes += (f"The side is the segment's; the image's header says {' and '.join(sorted(shown))}.",)
-    plane = None
-    if picture:
-        plane = (
-            region.plane or naming.plane_in(texts) or naming.plane_in(context.picture_texts(picture.elements))
-        )
+    plane = (
+        region.plane or naming.plane_in(texts) or naming.plane_in(context.picture_texts(picture.elements))
+        if picture
+        else None
+    )
     is_seg = region.source is not None and region.source.kind is ObjectKind.SEG
     view = dataclasses.replace(
         view,

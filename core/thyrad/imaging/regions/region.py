@@ -4,8 +4,6 @@ import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from thyrad.codes import Code
 from thyrad.errors import InputError
 from thyrad.facts.vocabulary import Site
@@ -40,11 +38,6 @@ class Bitmap:
     @property
     def in_patient(self) -> bool:
         return self.grid is not None
-
-    def uncropped(self) -> Mask:
-        mask = np.zeros(self.shape, bool)
-        mask[self.box] = self.cropped
-        return mask
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

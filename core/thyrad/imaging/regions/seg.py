@@ -1,7 +1,9 @@
 """Segmentation objects: binary, fractional and label-map (PS3.3 A.51)."""
 
 import functools
+import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,15 +63,20 @@ class _Frames:
         return self._type == "LABELMAP" and number in (0, self._seg.elements.number("PixelPaddingValue"))
 
     def bitmaps(self, number: int) -> list[Bitmap]:
-        indices = range(self._seg.frames) if self._type == "LABELMAP" else self._by_segment[number]
+        indices = (self._by_label if self._type == "LABELMAP" else self._by_segment)[number]
         found, voxels = [], 0
-        for index, frame in zip(indices, decode.frames(self._seg, indices), strict=True):
+        for index, frame in zip(indices, self._decode(indices), strict=True):
             mask = self._mask(frame.values, number)
             if mask.any():
                 found.append(self._bitmap(mask, self._headers[index]))
                 voxels += found[-1].cropped.size
                 limits.check(voxels, limits.MAX_VOXELS, "voxels in one segment")
         return found
+
+    def _decode(self, indices: Sequence[int]) -> Iterator[decode.Frame]:
+        pixels = len(indices) * math.prod(decode.frame_shape(self._seg))
+        limits.check(pixels, limits.MAX_SEGMENT_PIXELS, "pixels in the frames of one segment")
+        return decode.frames(self._seg, indices)
 
     def _mask(self, values: NDArray[Any], number: int) -> Mask:
         if values.ndim != 2:
@@ -78,7 +85,7 @@ class _Frames:
             return np.asarray(values == number)
         if self._type == "FRACTIONAL":
             return values >= max(self._seg.elements.integer("MaximumFractionalValue", 255), 1) / 2
-        return values.astype(bool)
+        return np.asarray(values != 0)
 
     def _bitmap(self, mask: Mask, header: Elements) -> Bitmap:
         box = bounds(mask)
@@ -96,6 +103,14 @@ class _Frames:
     @functools.cached_property
     def _headers(self) -> list[Elements]:
         return list(frame_headers(self._seg))
+
+    @functools.cached_property
+    def _by_label(self) -> dict[int, list[int]]:
+        indices = defaultdict(list)
+        for index, frame in enumerate(self._decode(range(self._seg.frames))):
+            for label in np.unique(frame.values[frame.values != 0]).tolist():
+                indices[label].append(index)
+        return indices
 
     @functools.cached_property
     def _by_segment(self) -> dict[int, list[int]]:

@@ -77,10 +77,13 @@ def mask_on(image: Instance, region: Region, pieces: Sequence[Piece]) -> Mask:
     """The pixels of an image that these pieces of a region, all on one of its frames, cover."""
     mask = np.zeros(frame_shape(image), bool)
     for piece in pieces:
-        if isinstance(piece, Bitmap):
-            mask |= _bitmap_on(piece, mask.shape, _shared_grid(image, region))
-        else:
+        if isinstance(piece, Contour):
             mask ^= shapes.fill(polygon_on(image, region, piece), mask.shape)
+        elif piece.grid and (grid := _shared_grid(image, region)):
+            Sheet(piece, piece.grid).paint(mask[np.newaxis], grid, 1, max(piece.thickness_mm or 0, 1))
+        else:
+            _check_pixel_for_pixel(piece, mask.shape)
+            mask[piece.box] |= piece.cropped
     return mask
 
 
@@ -99,18 +102,13 @@ def _shared_grid(image: Instance, region: Region) -> Grid | None:
     return Grid.of(image.elements) if shared else None
 
 
-def _bitmap_on(bitmap: Bitmap, shape: tuple[int, ...], grid: Grid | None) -> Mask:
-    if bitmap.grid and grid:
-        mask = np.zeros((1, *shape), bool)
-        Sheet(bitmap, bitmap.grid).paint(mask, grid, 1, max(bitmap.thickness_mm or 0, 1))
-        return np.asarray(mask[0])
+def _check_pixel_for_pixel(bitmap: Bitmap, shape: tuple[int, ...]) -> None:
     if bitmap.shape != shape:
         sizes = "{} by {} pixels and its image {} by {}".format(*bitmap.shape, *shape)
         raise InputError(f"it is {sizes}, with no geometry in common by which to place it")
     said_moved = any(reference.same_grid is False for reference in bitmap.references)
     if _is_turned(bitmap.grid) if bitmap.grid else said_moved:
         raise InputError("it is flipped or moved against its image, which has no geometry to place it by")
-    return bitmap.uncropped()
 
 
 def _is_turned(grid: Grid) -> bool:

@@ -22,13 +22,16 @@ class Declared:
 
     @classmethod
     def by(cls, header: Elements) -> Self:
-        image = naming.kinds_in(map(header.text, _OF_THE_IMAGE))
+        image = naming.kinds_in(map(header.text, _OF_THE_IMAGE)) - {ViewKind.BMODE}
         series = naming.kinds_in(map(header.text, _OF_THE_SERIES))
         if _mode_bits(header) & _COLOUR_MODES:
             image.add(ViewKind.DOPPLER)
         agent = naming.plain(header.text("ContrastBolusAgent")) not in ("", "no", "none", "n a")
-        # Contrast may be shown in grey, so no lack of colour can rule it out.
-        if agent or header.items("ContrastBolusAgentSequence") or ViewKind.CONTRAST in series:
+        # Contrast may be shown in grey, so no lack of colour rules it out. A protocol also covers the stills
+        # that were taken before the injection.
+        is_clip = header.integer("NumberOfFrames") > 1
+        described = series if is_clip else naming.kinds_in([header.text("SeriesDescription")])
+        if agent or header.items("ContrastBolusAgentSequence") or ViewKind.CONTRAST in described:
             image.add(ViewKind.CONTRAST)
         return cls(frozenset(image), frozenset(series))
 
