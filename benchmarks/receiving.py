@@ -52,7 +52,10 @@ def write_round(datasets, folder, senders):
 
 def seconds_to_send(shares, port, is_done):
     started = time.perf_counter()
-    command, environment = [program("storescu"), HOST, str(port)], os.environ | {"TCP_NODELAY": "1"}
+    command, environment = (
+        [program("storescu"), "-aec", "THYRAD", HOST, str(port)],
+        os.environ | {"TCP_NODELAY": "1"},
+    )
     for sender in [subprocess.Popen(command + share, env=environment) for share in shares]:
         assert sender.wait() == 0
     wait_for(is_done, every_s=0.002)

@@ -10,6 +10,7 @@ from sqlalchemy import or_, select, update
 
 from thyrad_service import readiness
 from thyrad_service.broker import BrokerUnavailable
+from thyrad_service.delivery.courier import explain_orphans
 from thyrad_service.delivery.fetching import fetch_missing
 from thyrad_service.store import Store, Unavailable
 from thyrad_service.store.columns import now
@@ -48,7 +49,12 @@ def beat(store: Store) -> None:
     readiness.beat(store, readiness.LISTENER)
 
 
-CHORES = [Chore(0.25, sweep), Chore(readiness.BEAT_S, beat), Chore(1, fetch_missing)]
+CHORES = [
+    Chore(0.25, sweep),
+    Chore(readiness.BEAT_S, beat),
+    Chore(1, fetch_missing),
+    Chore(30, explain_orphans),
+]
 
 
 def repeat(chore: Chore, store: Store, stopping: threading.Event) -> None:

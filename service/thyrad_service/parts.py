@@ -63,7 +63,7 @@ def _await_database(settings: Settings) -> None:
             store.upgrade()
             return store.close()
         except Unavailable as error:
-            log.warning("Waiting for the database", exc_info=error)
+            log.warning("Waiting for the database", extra={"cause": str(error.orig)})
             time.sleep(1)
 
 

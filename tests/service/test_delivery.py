@@ -9,7 +9,7 @@ from sqlalchemy import update
 from tests.support.sending import Authority, Receiver, phantom_study, second_nodule
 from tests.support.servers import HOST, Orthanc
 from thyrad_service.delivery import Unreachable, archive_at
-from thyrad_service.delivery.courier import Courier
+from thyrad_service.delivery.courier import Courier, explain_orphans
 from thyrad_service.delivery.fetching import fetch_missing
 from thyrad_service.demo import dicom
 from thyrad_service.store.columns import now
@@ -76,6 +76,13 @@ def test_one_destination_being_down_does_not_stop_another(bench_with):
         deliver(bench, "research")
     assert late.received == pacs.received
     assert bench.study(image).state is State.REPORTED
+
+
+def test_a_report_for_a_destination_that_was_removed_says_so(bench_with):
+    image, seg = phantom_study()
+    bench_with().score(image, seg)
+    explain_orphans((bench := bench_with(pacs=None)).store)
+    assert "pacs: it is no longer a destination" in bench.study(image).reason
 
 
 def test_resending_sends_the_same_objects(bench_with):

@@ -97,7 +97,7 @@ def test_scanners_files_are_stored_as_they_were_sent(listener):
 def test_every_way_of_sending_stores_the_same_picture(listener, tmp_path, options):
     image, _ = phantom_study()
     (path,) = dicom.save([image], tmp_path)
-    assert storescu(listener.port, *CALL_THYRAD, *options, path).returncode == 0
+    assert storescu(listener.port, *options, path).returncode == 0
     (copy,) = stored(listener, image)
     assert (pydicom.dcmread(copy).pixel_array == image.pixel_array).all()
 
@@ -163,7 +163,7 @@ def test_fifty_senders_are_served_at_once(listener):
 
 def test_a_clip_larger_than_the_listeners_memory_is_streamed(listener, tmp_path):
     clip = write_clip(tmp_path / "clip.dcm", 320)
-    assert storescu(listener.port, *CALL_THYRAD, tmp_path / "clip.dcm").returncode == 0
+    assert storescu(listener.port, tmp_path / "clip.dcm").returncode == 0
     (copy,) = stored(listener, clip)
     assert copy.stat().st_size > 320 << 20
     assert memory_mb(*listener.pids("listener"), "VmHWM") < 300

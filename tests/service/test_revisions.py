@@ -3,14 +3,19 @@
 import datetime as dt
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from tests.support.sending import phantom_study, second_nodule
+from thyrad.codes import THYROID_NODULE
+from thyrad.drawings import Drawing
+from thyrad.views import Form
 from thyrad_service.chores import sweep
 from thyrad_service.demo import dicom, phantoms
 from thyrad_service.store.columns import now
+from thyrad_service.store.inputs import DRAWING
 from thyrad_service.store.studies import lock_study, revise
 from thyrad_service.store.tables import (
+    DrawingRow,
     FactRow,
     FocusLinkRow,
     JobRow,
@@ -174,6 +179,47 @@ def test_labs_reach_only_their_own_patient_and_only_while_current(bench):
     found = result(bench, bench.score(*phantom_study(patient_id="7", issuer="A")))
     assert {"tsh", "ft4", "tg"} & found["nodules"][0]["facts"].keys() == {"tsh"}
     assert found["skipped"] == []
+
+
+def test_a_study_whose_first_object_lacks_the_issuer_still_finds_its_labs(bench):
+    with bench.store.write() as db:
+        db.add(LabRow(patient_id="7", issuer="A", name="tsh", value="0.1 mIU/L", taken=dt.date.today()))
+    image, seg = phantom_study(patient_id="7", issuer="A", accession="A1")
+    del seg.IssuerOfPatientID, seg.AccessionNumber
+    study = bench.score(seg, image)
+    assert (study.issuer, study.accession) == ("A", "A1")
+    assert "tsh" in result(bench, study)["nodules"][0]["facts"]
+
+
+def test_a_report_is_withdrawn_when_its_last_nodule_goes(bench):
+    image, _ = phantom_study()
+    points = ((20.0, 20.0), (60.0, 50.0))
+    box = Drawing(
+        key="a", form=Form.BOX, points=points, sop_instance_uid=image.SOPInstanceUID, codes=(THYROID_NODULE,)
+    )
+    study = bench.receive(image)
+    edit(
+        bench,
+        study,
+        DrawingRow(study_id=study.id, key="a", drawing=DRAWING.dump_python(box, mode="json"), author="a"),
+    )
+    bench.work()
+    with bench.store.write() as db:
+        revise(db, lock_study(db, study.id))
+        db.execute(delete(DrawingRow))
+    bench.work()
+    assert [len(report.study_json["nodules"]) for report in bench.rows(ReportRow)] == [1, 0]
+    assert bench.study(image).state is State.WAITING
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value for VR UI")
+def test_a_study_whose_uid_and_label_are_shaped_like_paths_is_scored_in_place(bench_with, tmp_path):
+    bench = bench_with()
+    image, seg = phantom_study(study_uid="../../escaped")
+    seg.SegmentSequence[0].SegmentLabel = "../../escaped nodule"
+    assert bench.score(image, seg).state is State.DELIVERING
+    assert len(bench.rows(KeyImageRow)) == 1
+    assert not list(tmp_path.rglob("*escaped*"))
 
 
 def test_a_pet_focus_reaches_the_next_six_months_until_a_reader_links_it(bench):

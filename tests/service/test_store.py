@@ -4,6 +4,7 @@ import errno
 import multiprocessing
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -65,6 +66,14 @@ def test_what_a_crash_left_in_the_inbox_is_recorded_once(bench):
     rows = bench.rows(InstanceRow)
     assert sorted(row.sop_instance_uid for row in rows) == sorted(d.SOPInstanceUID for d in objects)
     assert all((spool.root / row.path).exists() for row in rows)
+
+
+def test_several_parts_may_begin_one_study_at_once(bench):
+    uid = phantom_study()[0].StudyInstanceUID
+    images = [phantom_study(study_uid=uid)[0] for _ in range(8)]
+    with ThreadPoolExecutor(len(images)) as parts:
+        list(parts.map(bench.receive, images))
+    assert (bench.study(images[0]).revision, len(bench.rows(InstanceRow))) == (8, 8)
 
 
 def test_an_object_is_synced_whole_before_it_is_acknowledged(bench_with, monkeypatch):

@@ -66,7 +66,7 @@ class Broker:
 
     def relay_courier_calls(self, wake: Callable[[], None], stopping: threading.Event) -> None:
         """Call `wake` whenever some part has filled the outbox, until stopped or cut off."""
-        from kombu import Queue
+        from kombu.entity import Queue
 
         with self.app.connection_for_read() as connection, _translated(connection):
             connection.connect()

@@ -19,22 +19,22 @@ from kombu.utils.json import dumps, loads
 _RECHECK_S = 0.5  # for a ring that a busy consumer took from an idle one
 
 
-class Channel(filesystem.Channel):  # type: ignore[misc]
+class Channel(filesystem.Channel):
     supports_fanout = False  # which keeps the routing table in memory, where no crash can tear it
     do_restore = False  # the sweep does that
     get_table = virtual.Channel.get_table
     _delete = virtual.Channel._delete
 
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         bell = self.connection.bell(queue)
         name = f"{time.time_ns():016x}{uuid.uuid4().hex}"
         draft = self.connection.folder / f"{name}.part"
-        draft.write_text(dumps(payload))
+        draft.write_text(dumps(message))
         draft.rename(self.connection.folder / queue / name)
         with suppress(BlockingIOError):  # it has been rung often enough
             os.write(bell, b"!")
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: object = None) -> Any:
         for name in sorted(self._names(queue)):
             path = self.connection.folder / queue / name
             # Another consumer may be first, and a power cut may have emptied the file.
@@ -52,13 +52,15 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         return os.listdir(self.connection.folder / queue)  # noqa: PTH208 (a Path for each is slow)
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(filesystem.Transport):
     Channel = Channel
+    cycle: Any
     implements = filesystem.Transport.implements.extend(asynchronous=True)
 
     def __init__(self, client: Any, **kwargs: Any) -> None:
-        super().__init__(client, **kwargs)
+        super().__init__(client, **kwargs)  # type: ignore[no-untyped-call]
         self.folder = Path(client.transport_options["folder"])
+        self._consumed = client.transport_options["consumed"]  # by the worker, which says so only later
         self._bells: dict[str, int] = {}
 
     def bell(self, queue: str) -> int:
@@ -72,11 +74,11 @@ class Transport(filesystem.Transport):  # type: ignore[misc]
         return self._bells[queue]
 
     def close_connection(self, connection: Any) -> None:
-        super().close_connection(connection)
+        super().close_connection(connection)  # type: ignore[no-untyped-call]
         while self._bells:
             os.close(self._bells.popitem()[1])
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         if not self._deliver_waiting():
             poll = select.poll()
             for queue in self._callbacks:
@@ -87,7 +89,7 @@ class Transport(filesystem.Transport):  # type: ignore[misc]
                 raise TimeoutError
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
-        for queue in self.client.transport_options["consumed"]:
+        for queue in self._consumed:
             loop.add_reader(self.bell(queue), _silence, self.bell(queue))
         loop.on_tick.add(self._deliver_waiting)
         loop.call_repeatedly(_RECHECK_S, self._deliver_waiting)

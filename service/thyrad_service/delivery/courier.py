@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, delete, select, update
 from sqlalchemy.orm import aliased
 
 from thyrad_service.broker import BrokerUnavailable
@@ -73,7 +73,7 @@ class Courier:
             while not stopping.is_set() and (row := self._next()):
                 self._send(row)
         except Unreachable as error:
-            self._explain_wait(str(error))
+            _explain_wait(self._store, OutboxRow.destination == self._name, str(error))
             raise
         finally:
             self._archive.close()
@@ -104,7 +104,8 @@ class Courier:
     def _tick_off(self, row: OutboxRow) -> None:
         with self._store.write() as db:
             if study := lock_study(db, row.study_id):
-                db.execute(delete(OutboxRow).filter_by(id=row.id))
+                # SQLite gives a deleted row's id to the next, so the id alone might name another.
+                db.execute(delete(OutboxRow).filter_by(id=row.id, created_at=row.created_at))
                 if row.key_image_id is None:
                     audit(
                         db,
@@ -127,17 +128,24 @@ class Courier:
                 db.execute(retry.filter_by(id=row.id))
                 refresh_delivery(db, study)
 
-    def _explain_wait(self, error: str) -> None:
-        unexplained = (OutboxRow.destination == self._name, OutboxRow.error != error)
-        with self._store.read() as db:
-            study_ids = db.scalars(select(OutboxRow.study_id).where(*unexplained).distinct().limit(100)).all()
-        for study_id in study_ids:
-            with self._store.write() as db:
-                if study := lock_study(db, study_id):
-                    db.execute(
-                        update(OutboxRow).where(*unexplained).filter_by(study_id=study_id).values(error=error)
-                    )
-                    refresh_delivery(db, study)
+
+def explain_orphans(store: Store) -> None:
+    """What waits for a destination that has left the settings is kept, in case it comes back."""
+    orphans = OutboxRow.destination.not_in(store.settings.recipients)
+    _explain_wait(store, orphans, "it is no longer a destination, or shadow mode is on")
+
+
+def _explain_wait(store: Store, rows: ColumnElement[bool], error: str) -> None:
+    unexplained = and_(rows, OutboxRow.error != error)
+    with store.read() as db:
+        study_ids = db.scalars(select(OutboxRow.study_id).where(unexplained).distinct().limit(100)).all()
+    for study_id in study_ids:
+        with store.write() as db:
+            if study := lock_study(db, study_id):
+                db.execute(
+                    update(OutboxRow).where(unexplained).filter_by(study_id=study_id).values(error=error)
+                )
+                refresh_delivery(db, study)
 
 
 def listen_for_calls(store: Store, couriers: Sequence[Courier], stopping: threading.Event) -> None:

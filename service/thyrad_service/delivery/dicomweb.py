@@ -13,6 +13,7 @@ from thyrad_service.settings import Settings
 from thyrad_service.settings.peers import Peer
 
 _TIMEOUT_S = 20
+_CHUNK_BYTES = 64 << 20  # more than we ever send, since some archives refuse a request in chunks
 _AS_STORED = (("application/dicom", "*"),)
 _NOT_ABOUT_THE_OBJECT = (401, 403, 429, 502, 503, 504)
 
@@ -27,7 +28,9 @@ class WebArchive:
             session.cert = (str(settings.tls_certificate), str(settings.tls_key))
         if peer.authorization:
             session.headers["Authorization"] = peer.authorization.get_secret_value()
-        self._client = DICOMwebClient(peer.address.rstrip("/"), session, timeout=_TIMEOUT_S)
+        self._client = DICOMwebClient(
+            peer.address.rstrip("/"), session, timeout=_TIMEOUT_S, chunk_size=_CHUNK_BYTES
+        )
         self._client.set_http_retry_params(retry=False)
 
     def check(self) -> None:

@@ -12,6 +12,7 @@ from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
 
 from thyrad_service import tls
+from thyrad_service.associations import keep_responses
 from thyrad_service.delivery import NotTaken, Unreachable
 from thyrad_service.listener.accepted import VERIFICATION
 from thyrad_service.listener.negotiation import IMPLEMENTATION_VERSION
@@ -109,11 +110,7 @@ def _tune(event: Any) -> None:
     connection = event.assoc.dul.socket.socket
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.settimeout(_ANSWER_S)  # pynetdicom would wait for ever on a peer that stops reading
-
-    # Under load, pynetdicom's idle loop can take an answer from the request that waits for it, which then
-    # times out. That loop is the only reader that does not block, and we serve no requests, so it gets none.
-    get_message = event.assoc.dimse.get_msg
-    event.assoc.dimse.get_msg = lambda block=False: get_message(block) if block else (None, None)
+    keep_responses(event.assoc)
 
 
 def _acknowledge_at_once(event: Any) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Row, insert, select
+from sqlalchemy.exc import IntegrityError
 
 from thyrad.errors import InputError
 from thyrad.imaging import Instance, ObjectKind
@@ -61,8 +62,11 @@ def _new_study(db: Transaction, first: Arrival) -> StudyRow:
     with suppress(InputError):
         study.description = Instance.read(first.path).elements.text("StudyDescription")
     name_patient(study, first.patient)
-    db.add(study)
-    db.flush()
+    try:
+        with db.begin_nested():
+            db.add(study)
+    except IntegrityError:  # another part has just made it
+        return db.scalars(select(StudyRow).filter_by(uid=study.uid).with_for_update(key_share=True)).one()
     return study
 
 

@@ -91,7 +91,7 @@ class Listener(socketserver.ThreadingTCPServer):
         """None if the caller has been given a place."""
         if self._callers and not any(c.admits(agreement.calling_ae_title, address) for c in self._callers):
             return Rejection.UNKNOWN_CALLER
-        if self._callers and agreement.called_ae_title != self.settings.ae_title:
+        if agreement.called_ae_title != self.settings.ae_title:
             return Rejection.WRONG_CALLED_AE_TITLE
         return None if self._places.acquire(blocking=False) else Rejection.TOO_MANY_ASSOCIATIONS
 

@@ -3,10 +3,12 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from thyrad.errors import InputError
@@ -18,7 +20,13 @@ from thyrad_service.store.spool import Spool
 SQLITE_FILE = "thyrad.sqlite"
 _LOCK_TIMEOUT_S = 20
 
-Unavailable = DBAPIError  # what a transaction raises while the database is away
+# Errors quote no patient, and a NaN is stored as null, since PostgreSQL's JSON has none.
+_ENGINE_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,
+    "json_serializer": lambda value: to_json(value, inf_nan_mode="null").decode(),
+}
+
+Unavailable = OperationalError  # what a transaction raises while the database is away
 
 
 class Transaction(Session):
@@ -71,10 +79,13 @@ class Store:
 def _engine(settings: Settings) -> Engine:
     url = make_url(settings.database_url or "sqlite://")
     if url.drivername == "sqlite":
+        path = Path(url.database or settings.data_dir / SQLITE_FILE)
+        if not path.exists():
+            path.touch(mode=0o600)
         engine = create_engine(
-            url.set(database=url.database or str(settings.data_dir / SQLITE_FILE)),
+            url.set(database=str(path)),
             connect_args={"timeout": _LOCK_TIMEOUT_S, "isolation_level": None},
-            hide_parameters=True,
+            **_ENGINE_OPTIONS,
             max_overflow=-1,
         )
         event.listen(engine, "connect", _set_up_sqlite)
@@ -93,7 +104,7 @@ def _engine(settings: Settings) -> Engine:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={name: value for name, value in limits.items() if name not in url.query},
-            hide_parameters=True,
+            **_ENGINE_OPTIONS,
             pool_pre_ping=True,
         )
     except ImportError:

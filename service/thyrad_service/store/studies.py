@@ -11,6 +11,8 @@ from thyrad_service.store import Transaction
 from thyrad_service.store.columns import now
 from thyrad_service.store.tables import AuditRow, JobRow, State, StudyRow
 
+_LONGEST_SEARCH_TEXT = 600  # a row of an index holds 2.7 kB on PostgreSQL
+
 
 def lock_study(db: Transaction, key: str | int) -> StudyRow | None:
     """The study with this UID or id, which is the transaction's alone from here on."""
@@ -44,7 +46,7 @@ def schedule(db: Transaction, job: JobRow, delay_s: float) -> None:
 
 def name_patient(study: StudyRow, patient: Patient) -> None:
     study.patient_id, study.issuer, study.patient_name = patient.id, patient.issuer, patient.name
-    study.search_text = search_form(f"{study.accession} {patient.id} {patient.name}")
+    study.search_text = search_form(f"{study.accession} {patient.id} {patient.name}")[:_LONGEST_SEARCH_TEXT]
 
 
 def search_form(text: str) -> str:

@@ -1,13 +1,14 @@
 """Storing what came of one revision of a locked study."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import delete, select
 
 from thyrad.assessment import Assessment
+from thyrad.imaging import Instance
 from thyrad.serialise import study_json
-from thyrad.study import SkipKind, Skipped
+from thyrad.study import Patient, SkipKind, Skipped
 from thyrad.views import ViewKind
 from thyrad_service.listener.recording import NO_OUTLINE
 from thyrad_service.settings import Settings
@@ -15,7 +16,7 @@ from thyrad_service.store import Transaction
 from thyrad_service.store.columns import now
 from thyrad_service.store.inputs import follows
 from thyrad_service.store.outbox import post, show_delivery
-from thyrad_service.store.studies import lock_study, of_patient, revise
+from thyrad_service.store.studies import lock_study, name_patient, of_patient, revise
 from thyrad_service.store.tables import (
     FetchRow,
     FocusRow,
@@ -29,6 +30,17 @@ from thyrad_service.store.tables import (
 )
 
 _MOST_NOTES = 6
+
+
+def identify(study: StudyRow, instances: Collection[Instance]) -> None:
+    """Its first object may have been a SEG that leaves out the issuer, the accession or the date."""
+    if instances:
+        known = zip(
+            *((i.patient.id, i.patient.issuer, i.patient.name, i.accession) for i in instances), strict=True
+        )
+        *patient, study.accession = (next(filter(None, values), "") for values in known)
+        study.date = next(filter(None, (instance.study_date for instance in instances)), None)
+        name_patient(study, Patient(*patient))
 
 
 def store_assessment(db: Transaction, study: StudyRow, assessment: Assessment, settings: Settings) -> None:

@@ -32,7 +32,9 @@ def next_report(assessment: Assessment, source: Instance, latest: ReportRow | No
     # A series for each: many viewers show only a series' first report.
     uids = Uids(generate_uid(None), generate_uid(None))
     number, time = latest.number + 1 if latest else 1, now()
-    predecessor = latest and InstanceRef(latest.series_uid, ComprehensiveSRStorage, latest.sop_instance_uid)
+    predecessor = (
+        InstanceRef(latest.series_uid, ComprehensiveSRStorage, latest.sop_instance_uid) if latest else None
+    )
     return ReportRow(
         number=number,
         sop_instance_uid=uids.instance,

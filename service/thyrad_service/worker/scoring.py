@@ -18,7 +18,7 @@ from thyrad_service.store import Store, Unavailable
 from thyrad_service.store.holds import contests
 from thyrad_service.store.inputs import edits_of, instances_by_id
 from thyrad_service.store.outbox import latest_report, post
-from thyrad_service.store.studies import lock_study, name_patient
+from thyrad_service.store.studies import lock_study
 from thyrad_service.store.tables import HoldRow, InstanceRow, KeyImageRow, ReportRow, Standing, StudyRow
 from thyrad_service.worker import conflicts, jobs, outcome, reports
 
@@ -52,6 +52,8 @@ class Attempt:
             study = db.get_one(StudyRow, self._lease.study_id)
             by_id = instances_by_id(db, self._store.spool, study)
             instances = {instance.sop_instance_uid: instance for instance in by_id.values()}
+            db.expunge(study)  # this session only reads
+            outcome.identify(study, instances.values())
             edits = edits_of(db, study, self._scorer.options)
             damaged = _damaged(db, study, instances)
             latest = latest_report(db, study)
@@ -68,8 +70,7 @@ class Attempt:
         report = new or latest
         with jobs.holding(self._store, self._lease) as (db, study):
             conflicts.hold(db, study, [])
-            if source:
-                name_patient(study, source.patient)
+            outcome.identify(study, instances.values())
             outcome.store_assessment(db, study, assessment, self._store.settings)
             if new:
                 outcome.store_report(db, study, new, self._store.settings)
