@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from pydicom import uid
-from pydicom.encaps import encapsulate
 
 from tests.support.imaging import (
     changed,
     clip,
+    compressed,
     encoded,
     image,
     item,
@@ -51,11 +51,6 @@ def save(folder, *objects):
     for number, each in enumerate(objects):
         (folder / f"{number:03}.dcm").write_bytes(each if isinstance(each, bytes) else encoded(each))
     return folder
-
-
-def compressed(picture, syntax, frames):
-    picture.file_meta.TransferSyntaxUID = syntax
-    return changed(picture, PixelData=encapsulate(frames))
 
 
 def coded(pixels, form):

@@ -1,5 +1,6 @@
 import csv
 
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -9,6 +10,7 @@ from pydicom.pixels import apply_color_lut, convert_color_space
 from tests.support.imaging import (
     changed,
     clip,
+    compressed,
     image,
     instance,
     item,
@@ -186,6 +188,32 @@ def test_colour_is_converted_exactly_once(tmp_path, stored, options):
     picture = image(convert_color_space(colours, "RGB", stored), PhotometricInterpretation=stored)
     shown = frame_image(instance(transcoded(picture, tmp_path, "dcmcjpeg", *options)))
     assert np.abs(shown.astype(int) - colours).max() <= 3
+
+
+ADOBE_YCBCR = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\1"
+
+
+@pytest.mark.parametrize(
+    ("stated", "marker"), [("RGB", None), ("YBR_FULL_422", ADOBE_YCBCR), ("YBR_FULL_422", b"")]
+)
+def test_a_jpeg_keeps_its_colours_whatever_its_markers_and_header_say(stated, marker):
+    colours = np.full((32, 32, 3), (200, 60, 30), np.uint8)
+    jpeg = imagecodecs.jpeg8_encode(colours, level=95)
+    jpeg = jpeg if marker is None else jpeg[:2] + marker + jpeg[20:]  # in place of the JFIF marker
+    picture = compressed(
+        image(colours, PhotometricInterpretation=stated), pydicom.uid.JPEGBaseline8Bit, [jpeg]
+    )
+    assert np.abs(frame_image(instance(picture)).astype(int) - colours).max() <= 3
+
+
+def test_twelve_bit_jpeg_and_htj2k_are_decoded():
+    grey = speckle()
+    deep = image(BitsAllocated=16, BitsStored=12, HighBit=11)
+    jpeg = imagecodecs.jpeg8_encode(grey.astype(np.uint16) * 16, level=100, bitspersample=12)
+    shown = frame_image(instance(compressed(deep, pydicom.uid.JPEGExtended12Bit, [jpeg])))
+    assert np.abs(shown.astype(int) - grey).max() <= 1
+    fast = compressed(image(), pydicom.uid.HTJ2KLossless, [imagecodecs.htj2k_encode(grey, reversible=True)])
+    assert np.array_equal(frame_image(instance(fast)), grey)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.encaps import encapsulate
 from pydicom.pixels import pack_bits
 
 from tests.support.outside import program
@@ -162,6 +163,11 @@ def rtstruct(datasets, contours):
 
 def _decimals(values):
     return [f"{value:.6f}" for value in values]
+
+
+def compressed(picture, syntax, frames):
+    picture.file_meta.TransferSyntaxUID = syntax
+    return changed(picture, PixelData=encapsulate(frames))
 
 
 def transcoded(dataset, folder, tool, *options):

@@ -25,14 +25,13 @@ FRAME_DEFLATE = uid.UID("1.2.840.10008.1.2.8.1")
 _PLUGINS = {
     **dict.fromkeys(uid.UncompressedTransferSyntaxes, ""),
     uid.RLELossless: "pylibjpeg",
-    uid.JPEGBaseline8Bit: "pillow",
-    uid.JPEGExtended12Bit: "pillow",
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), "pylibjpeg"),
     **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), "pylibjpeg"),
 }
 _LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
-TRANSFER_SYNTAXES = (*_PLUGINS, *_LOSSLESS_JPEG, FRAME_DEFLATE)
+_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, *_LOSSLESS_JPEG)
+TRANSFER_SYNTAXES = (*_PLUGINS, *_JPEG, FRAME_DEFLATE)
 
 _RLE_HEADER_BYTES = 64
 _JPEG_START, _JPEG_END, _JPEG2000_START = b"\xff\xd8", b"\xff\xd9", b"\xff\x4f\xff\x51"
@@ -164,27 +163,32 @@ def _decompress(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
         return _one_bit_rle(data[_RLE_HEADER_BYTES:], options)
     if syntax != uid.RLELossless and _coded_shape(data) != (options["rows"], options["columns"]):
         raise _undecodable("a compressed frame is not of the size that the header states")
-    if syntax in _LOSSLESS_JPEG or (syntax == uid.JPEGExtended12Bit and options["bits_allocated"] > 8):
-        return _by_libjpeg(data, options)
+    if syntax in _JPEG:
+        return _by_libjpeg(data, syntax, options)
     if one_bit:
         options = options | {"bits_allocated": 8}
     return _decode(encapsulate([data]), syntax, options)
 
 
-def _by_libjpeg(data: bytes, options: dict[str, Any]) -> Frame:
-    """pydicom's plugins for these are GDCM, which aborts the process on a damaged frame, and a GPL one."""
+def _by_libjpeg(data: bytes, syntax: uid.UID, options: dict[str, Any]) -> Frame:
+    """Of pydicom's plugins, GDCM aborts the process on a damaged frame, Pillow converts the colours of a
+    stream with an Adobe marker without saying so, and the third is GPL."""
     import imagecodecs
 
     if _JPEG_END not in data:
         raise _undecodable("a frame is too short")
-    unconverted = "RGB" if options["samples_per_pixel"] == 3 else None
+    photometric, coded, wanted = options["photometric_interpretation"].removesuffix("_422"), None, None
+    if options["samples_per_pixel"] == 3:
+        # A lossy stream's own markers say how its colours are coded more reliably than the header does.
+        marked = b"JFIF\0" in data[:64] or b"Adobe" in data[:64]
+        as_stored = syntax in _LOSSLESS_JPEG or (photometric == "RGB" and not marked)
+        photometric, coded, wanted = (photometric, "RGB", "RGB") if as_stored else ("RGB", None, "RGB")
     try:
-        values = imagecodecs.jpeg8_decode(data, colorspace=unconverted, outcolorspace=unconverted)
+        values = imagecodecs.jpeg8_decode(data, colorspace=coded, outcolorspace=wanted)
     except (imagecodecs.Jpeg8Error, ValueError) as error:
         raise _undecodable(str(error)) from None
-    photometric = options["photometric_interpretation"].removesuffix("_422")
     options = options | {"planar_configuration": 0, "photometric_interpretation": photometric}
-    native = values.astype(f"<u{max(options['bits_allocated'] // 8, 1)}").tobytes()
+    native = values.astype(f"<u{max(options['bits_allocated'] // 8, 1)}", copy=False).tobytes()
     return _decode(native, uid.ExplicitVRLittleEndian, options)
 
 

@@ -208,7 +208,7 @@ def _start_s(first: Elements, half_life_s: float) -> float:
         raise NoSuv(
             "FrameReferenceTime", "is missing, and the Series Time is missing or after the acquisition"
         )
-    to_beginning = offset_ms == 0 or first.text("Manufacturer").upper().startswith("GE")
+    to_beginning = offset_ms == 0 or first.text("Manufacturer").upper().partition(" ")[0] in ("GE", "GEMS")
     return (
         _acquisition_s(first)
         - offset_ms / 1000
