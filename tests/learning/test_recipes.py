@@ -76,6 +76,7 @@ def test_a_planted_signal_is_found_and_saved(kind, tmp_path):
     training = train(plugin, cohort, QUICK)
     assert training.test.auc > 0.85
     assert set(planted) <= set(training.model.inputs)
+    assert training.contests[0].chosen.out_of_fold.cohort.columns.keys() == cohort.columns.keys()
     training.model.write(tmp_path / "model.json")
     saved = ModelFile.read(tmp_path / "model.json")
     saved.verify(plugin)

@@ -163,7 +163,8 @@ def test_one_phantom_makes_the_model_synthetic():
 @pytest.mark.parametrize(
     ("text", "key"),
     [
-        (" Benign ", "benign"),
+        (" Benign. ", "benign"),
+        ("\N{ROMAN NUMERAL TWO}", "benign"),
         ("1.0", "malignant"),
         ("fvptc", "malignant"),
         ("Bethesda VI", "malignant"),

@@ -65,6 +65,11 @@ class Question:
     answers: Mapping[str, str]  # for each outcome of the cohort that takes part, which of `outcomes` it is
     cutoff: float | None = None  # where the method fixes it; else Youden's, of the out-of-fold scores
 
+    @property
+    def stage_names(self) -> tuple[str, ...]:
+        """Two outcomes need one logit, the second's; more need one each."""
+        return self.outcomes if len(self.outcomes) > 2 else self.outcomes[1:]
+
     def put_to(self, cohort: Cohort) -> tuple[Cohort, Indices]:
         asked = cohort.take(np.isin(cohort.outcomes, list(self.answers)))
         return asked, np.array([self.outcomes.index(self.answers[o]) for o in asked.outcomes], np.intp)
@@ -105,7 +110,7 @@ class Arena:
     def contest(self, question: Question, candidates: Sequence[Candidate]) -> Contest:
         cohort, truth = question.put_to(self.cohort)
         entered, notes = self._entered(candidates, cohort)
-        names = question.outcomes if len(question.outcomes) > 2 else question.outcomes[1:]
+        names = question.stage_names
         folds = splits.folds(cohort, truth, self.folds, self.plan.seed)
         held_out = np.empty((len(entered), len(cohort), len(names)))
         for done, held in enumerate(folds):
@@ -119,7 +124,7 @@ class Arena:
         self.plan.progress(question.title, len(folds), len(folds) + 1)
         select = Selector(cohort, truth, self.plan.seed, cohort)
         trials = tuple(
-            self._trial(candidate, question, select(candidate.selection), names, scores)
+            self._trial(candidate, question, select(candidate.selection), scores)
             for candidate, scores in zip(entered, held_out, strict=True)
         )
         self.plan.progress(question.title, len(folds) + 1, len(folds) + 1)
@@ -140,26 +145,24 @@ class Arena:
             raise InputError(" ".join(notes))
         return entered, notes
 
-    def _trial(
-        self, candidate: Candidate, question: Question, sample: Sample, names: Sequence[str], held_out: Floats
-    ) -> Trial:
+    def _trial(self, candidate: Candidate, question: Question, sample: Sample, held_out: Floats) -> Trial:
+        cohort, truth = question.put_to(self.cohort)
+        names = question.stage_names
         stages = _fit(candidate.classifier, sample, names)
         calibrated = candidate.classifier.gives_probabilities
         if calibrated:
-            calibrations, scores = calibrate(held_out, sample.truth)
+            calibrations, scores = calibrate(held_out, truth)
             for name, calibration in zip(list(stages)[-len(names) :], calibrations, strict=True):
                 stages[name] = _then(stages[name], calibration)
         else:
             scores = np.hstack([1 - held_out, held_out])
         cutoff = question.cutoff
         if cutoff is None and len(names) == 1:
-            cutoff = _cutoff(sample.truth, scores[:, 1])
+            cutoff = _cutoff(truth, scores[:, 1])
         model = self.new_model(stages=stages, outcomes=question.outcomes if calibrated else (), cutoff=cutoff)
         called = call(scores, cutoff)
-        predictions = Predictions(sample.cohort, question.outcomes, sample.truth, scores, called, calibrated)
-        return Trial(
-            candidate, question, model.with_cohort(sample.cohort.columns), predictions, sample.traces
-        )
+        predictions = Predictions(cohort, question.outcomes, truth, scores, called, calibrated)
+        return Trial(candidate, question, model.with_cohort(cohort.columns), predictions, sample.traces)
 
 
 def best(trials: Sequence[Trial]) -> Trial:

@@ -1,6 +1,7 @@
 """What a recipe predicts, and how a spreadsheet may spell it."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from thyrad.errors import InputError
@@ -39,7 +40,8 @@ class Target:
 
 def _plain(text: str) -> str:
     """Case, spaces, hyphens and a leading "Bethesda" make no difference. A doubt, as in "PTC?", does."""
-    bare = re.sub(r"^bethesda(\s+category)?\s*|(?<=\d)[.,]0$", "", text.strip().casefold())
+    lower = unicodedata.normalize("NFKC", text).strip().casefold()
+    bare = re.sub(r"^bethesda(\s+category)?\s*|(?<=\d)[.,]0$|\.$", "", lower)
     # Run together, "V-I" would be a category that nobody wrote.
     return bare if re.fullmatch(r"[iv\s_-]+", bare) else re.sub(r"[\s_]+|(?<=[a-z])-", "", bare)
 
