@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
 from scipy.cluster import hierarchy
 
@@ -17,6 +19,7 @@ from thyrad.models import Linear, ModelFile
 from thyrad.results import Origin
 from thyrad_plugins.b_model import BModel
 from thyrad_plugins.ceus_nomogram import CeusNomogram
+from thyrad_plugins.eltirads import Eltirads
 
 
 def interacting(rows):
@@ -121,4 +124,21 @@ def test_the_b_model_papers_repeat_fna_appears_in_the_report_though_an_outcome_i
     ]
     found = tables(BModel(), model, groups)["Repeat FNA"]
     assert [cell.split()[0] for cell in found["All nodules"]] == ["672", "255", "153", "40.0", "0"]
-    assert found["Those for which TI-RADS advises FNA"][3].startswith("100.0")
+    assert found["Advised FNA by TI-RADS"][3].startswith("100.0")
+
+
+@settings(max_examples=5)
+@given(
+    st.lists(st.tuples(st.sampled_from(["benign", "malignant"]), st.sampled_from([20, 50, 130])), max_size=5)
+)
+def test_the_smallest_and_most_lopsided_cohorts_still_get_a_report(others):
+    model = ModelFile(
+        plugin="eltirads",
+        origin=Origin.SITE,
+        outcomes=("benign", "malignant"),
+        stages={"m": over(50)},
+        prevalence=0.4,
+    )
+    nodules = [("benign", 50), ("malignant", 50), *others]
+    found = tables(Eltirads(), model, [(1, outcome, age, None) for outcome, age in nodules])
+    assert found["Nodules offered, left out and analysed"]["Evaluation cohort"][0] == str(len(nodules))

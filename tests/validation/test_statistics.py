@@ -68,6 +68,10 @@ def test_fishers_test_of_a_larger_table_agrees_with_r():
     assert s.compare_counts([[6, 1], [13, 6], [99, 27], [265, 62]]).p == approx(0.53237, abs=0.01)
 
 
+def test_a_table_with_more_cells_than_nodules_is_tested():
+    assert s.compare_counts([[2, 0], [0, 1], [0, 1]]).p == approx(1 / 3, abs=0.02)
+
+
 def test_a_two_by_two_table_is_not_corrected_for_continuity():
     assert round(s.compare_counts([[101, 23], [282, 73]]).p, 3) == 0.629  # sex, in the paper's Table 2
 

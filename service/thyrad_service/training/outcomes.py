@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thyrad.errors import InputError
-from thyrad.facts.table import Row, read_facts
+from thyrad.facts.table import Row, read_facts, refuse
 from thyrad.learning import Target
 
 READER_COLUMNS = ("senior_reader", "junior_reader", "reader_1", "reader_2", "reader_3", "reader_4")
 
 _SUSPICION = re.compile(r"(?:TR|TI-?RADS)?[\s-]*(\d{1,3}(?:[.,]\d{1,2})?)", re.IGNORECASE)
-_ERRORS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,7 @@ def read_outcomes(path: Path, target: Target, column: str | None = None) -> Outc
             except InputError as error:
                 errors.append(f"row {row.number}, column {name!r}: {error}")
         answers[row.number] = Answer(row.extra.get(column, ""), outcome, readers)
-    if errors:
-        more = [f"and {len(errors) - _ERRORS_SHOWN} more"] if len(errors) > _ERRORS_SHOWN else []
-        raise InputError("\n".join(f"{path.name}: {error}" for error in errors[:_ERRORS_SHOWN] + more))
+    refuse(path, errors)
     return Outcomes(table.rows, answers, table.ignored_columns)
 
 

@@ -1,8 +1,9 @@
 """Reading many studies: on every core, and each only once."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import as_completed
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -61,14 +62,15 @@ def read_all(
             (index, extractor.read(job.instances, job.rows, job.again)) for index, job in pending.items()
         )
     progress(len(readings), len(jobs))
-    for index, reading in results:
-        cache.put(jobs[index], reading)
-        readings[index] = reading
-        progress(len(readings), len(jobs))
+    with closing(results):  # or Ctrl-C would wait for every study
+        for index, reading in results:
+            cache.put(jobs[index], reading)
+            readings[index] = reading
+            progress(len(readings), len(jobs))
     return [readings[index] for index in range(len(jobs))]
 
 
-def _in_processes(setup: Setup, jobs: dict[int, Job], processes: int) -> Iterator[tuple[int, StudyReading]]:
+def _in_processes(setup: Setup, jobs: dict[int, Job], processes: int) -> Generator[tuple[int, StudyReading]]:
     # Spawned, since the progress bar has a thread, and a fork could inherit its locks.
     with process_pool(processes, "spawn", partial(_prepare, setup)) as pool:
         futures = {pool.submit(_read, job): index for index, job in jobs.items()}

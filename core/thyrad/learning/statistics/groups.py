@@ -43,7 +43,8 @@ def compare_counts(table: ArrayLike) -> GroupTest:
         return GroupTest(Method.PEARSON, float(pearson.pvalue))
     sampling = stats.MonteCarloMethod(n_resamples=_RANDOM_TABLES, rng=np.random.default_rng(0))
     fisher = stats.fisher_exact(counts, method=None if counts.shape == (2, 2) else sampling)
-    return GroupTest(Method.FISHER, float(fisher.pvalue))
+    # SciPy gives an array of one p for a table with more cells than nodules.
+    return GroupTest(Method.FISHER, np.asarray(fisher.pvalue).item())
 
 
 def compare_categories(values: ArrayLike, groups: ArrayLike) -> GroupTest:

@@ -23,20 +23,22 @@ _LABEL_CHARACTERS = 46
 @chart
 def shap(effects: Mapping[str, Floats], values: Floats, names: Sequence[str]) -> Figure:
     """For each outcome, a (nodules, inputs) array of effects. `values` colours the dots; NaN is grey."""
-    figure, axes = panels(list(effects), size=(7.0, 0.9 + 0.3 * len(names)))
-    ranks = (stats.rankdata(values, axis=0) - 0.5) / len(values)
+    figure, axes = panels(list(effects), size=(7.0, 1.0 + 0.3 * len(names)))
+    ranks = stats.rankdata(values, axis=0)
+    shades = (ranks - ranks.min(axis=0)) / np.maximum(np.ptp(ranks, axis=0), 1)
     colours = _LOW_TO_HIGH.with_extremes(bad="#777777")
     for panel, columns in zip(axes, effects.values(), strict=True):
         heights = np.column_stack([row + _swarm(c, np.ptp(columns) / 60) for row, c in enumerate(columns.T)])
         panel.axvline(0, **GUIDE)
         dots = panel.scatter(
-            columns, heights, c=ranks, cmap=colours, vmin=0, vmax=1, s=7, linewidths=0, plotnonfinite=True
+            columns, heights, c=shades, cmap=colours, vmin=0, vmax=1, s=7, linewidths=0, plotnonfinite=True
         )
         dots.set_rasterized(True)
         labels = [wrap(name, _LABEL_CHARACTERS) if panel is axes[0] else "" for name in names]
         panel.set_yticks(range(len(names)), labels, fontsize=7.5)
         panel.set(ylim=(len(names) - 0.4, -0.6), xlabel="SHAP value")
-        panel.tick_params(axis="y", length=0)
+        panel.tick_params(axis="y", length=0, pad=10)
+        panel.locator_params(axis="x", nbins=9 // len(axes), prune="both" if len(axes) > 1 else None)
         panel.spines["left"].set_visible(False)
     bar = figure.colorbar(dots, ax=axes[-1], aspect=35, shrink=0.7)
     bar.set_ticks([0, 1], labels=["Low", "High"])

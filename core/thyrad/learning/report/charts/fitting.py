@@ -1,5 +1,6 @@
 """Charts of a fitted equation."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ Ticks = Sequence[tuple[float, str]]  # each one's place, from 0 to 100, and its 
 
 _PROBABILITIES = (0.5, 0.1, 0.9, 0.01, 0.99, 0.3, 0.7, 0.05, 0.95, 0.2, 0.8, 0.001, 0.999)  # by priority
 _POINTS_FOR_A_CHARACTER = 1.15
+_TIERS = (-0.2, 0.22, -0.42, 0.44)  # in rows; below the line is positive
 
 
 @chart
@@ -58,7 +60,7 @@ def nomogram(model: Nomogram, outcome: str) -> Figure:
         ("Total points", [(total * per_point, f"{total:g}") for total in totals]),
         (outcome, _legible([tick for tick in chances if 0 <= tick[0] <= 100])),
     ]
-    figure = Figure(figsize=(PAGE_INCHES, 0.3 + 0.55 * len(lines)), layout="constrained")
+    figure = Figure(figsize=(PAGE_INCHES, 0.3 + 0.6 * len(lines)), layout="constrained")
     panel = figure.add_subplot(xlim=(-8, 106), ylim=(len(lines) - 0.4, -0.6), xticks=[], frame_on=False)
     panel.set_yticks(range(len(lines)), [wrap(title, 26) for title, _ in lines])
     panel.tick_params(length=0)
@@ -82,7 +84,7 @@ def _axis(axis: Axis) -> tuple[str, Ticks]:
         for v in values
         if axis.low <= v <= axis.high
     ]
-    if len(inside) < 2:
+    if len(inside) < 2 or np.ptp(ends) < 10:
         return words.title(names[0]), [(ends[0], f"{axis.low:.3g}"), (ends[1], f"{axis.high:.3g}")]
     return words.title(names[0]), [(ends[0], ""), *inside, (ends[1], "")]
 
@@ -107,13 +109,11 @@ def _legible(ticks: Ticks) -> Ticks:
 
 
 def _ruler(panel: Axes, row: int, ticks: Ticks) -> None:
-    """Labels go above the line, or below it where they would run into the one before."""
+    """Each label takes the first tier, above the line or below it, in which it runs into no other."""
     panel.plot([place for place, _ in ticks], [row] * len(ticks), color="black", linewidth=0.8)
-    above = (-100.0, "")
+    last = dict.fromkeys(_TIERS, (-100.0, ""))
     for place, label in (tick for tick in ticks if tick[1]):
-        side = 1 if _overlap((place, label), above) else -1
-        above = above if side == 1 else (place, label)
-        panel.plot([place, place], [row, row + 0.09 * side], color="black", linewidth=0.8)
-        panel.text(
-            place, row + 0.13 * side, label, ha="center", va="top" if side == 1 else "bottom", fontsize=7.5
-        )
+        tier = next((tier for tier in _TIERS if not _overlap((place, label), last[tier])), _TIERS[-1])
+        last[tier] = place, label
+        panel.plot([place, place], [row, row + math.copysign(0.08, tier)], color="black", linewidth=0.8)
+        panel.text(place, row + tier, label, ha="center", va="center", fontsize=7.5)

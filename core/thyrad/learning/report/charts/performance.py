@@ -117,7 +117,7 @@ def decision_curves(plots: Mapping[str, Sequence[Series]]) -> Figure:
 @chart
 def confusion(matrices: Mapping[str, NDArray[np.intp]], classes: Sequence[str]) -> Figure:
     figure, axes = panels(list(matrices), size=(2.3 + 0.45 * len(classes), 1.9 + 0.4 * len(classes)))
-    names = [wrap(name, 11) for name in classes]
+    names = [wrap(name, 9) for name in classes]
     edges = np.arange(len(classes) + 1) - 0.5
     for panel, counts in zip(axes, matrices.values(), strict=True):
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from thyrad.facts import FIELDS
 from thyrad.learning import statistics
-from thyrad.learning.predictions import Predictions
+from thyrad.learning.predictions import Indices
 from thyrad.learning.recipe import Exhibit
 from thyrad.learning.report import wording
 from thyrad.learning.report.charts import performance
@@ -101,13 +101,15 @@ def _candidates(v: Validation) -> Table:
 def _cutoffs(v: Validation) -> Table:
     """Of the model, and of each measured fact by itself, such as stiffness."""
     first, last = next(iter(v.unbiased_sets.values())), v.held_out
-    rows = [_cutoff(f"The model's {v.quantity}", first, first.scores[:, 1], last, last.scores[:, 1], 1)]
-    for name in first.cohort.columns:
-        if name in FIELDS and FIELDS[name].kind is float:
-            values = first.cohort.columns[name], last.cohort.columns[name]
-            if np.isfinite(np.concatenate(values)).all():
-                sign = 1 if statistics.auc(first.truth, values[0]) >= 0.5 else -1
-                rows.append(_cutoff(words.title(name), first, values[0], last, values[1], sign))
+    scores = last.scores[:, 1]
+    threshold = v.threshold if v.training else statistics.youden(last.truth, scores).threshold
+    rows = [_cutoff(f"The model's {v.quantity}", last.truth, scores, threshold, 1)]
+    for name, chosen_on in first.cohort.columns.items():
+        tested_on = last.cohort.columns[name]
+        if name in FIELDS and FIELDS[name].kind is float and np.isfinite([*chosen_on, *tested_on]).all():
+            sign = 1 if statistics.auc(first.truth, chosen_on) >= 0.5 else -1
+            threshold = statistics.youden(first.truth, sign * chosen_on).threshold
+            rows.append(_cutoff(words.title(name), last.truth, sign * tested_on, threshold, sign))
     if v.training:
         note = "Each cut-off was chosen in the training set; all other figures are from the test set."
     else:
@@ -119,16 +121,14 @@ def _cutoffs(v: Validation) -> Table:
     return Table("Youden cut-offs", head, rows, note)
 
 
-def _cutoff(
-    title: str, first: Predictions, chosen_on: Floats, last: Predictions, tested_on: Floats, sign: int
-) -> Row:
-    threshold = statistics.youden(first.truth, sign * chosen_on).threshold
-    counts = Counts.of(last.truth, sign * tested_on >= threshold)
+def _cutoff(title: str, truth: Indices, scores: Floats, threshold: float, sign: int) -> Row:
+    """Where a low value speaks for cancer, `sign` is -1 and the scores and threshold are negated."""
+    counts = Counts.of(truth, scores >= threshold)
     side = "\N{GREATER-THAN OR EQUAL TO}" if sign > 0 else "\N{LESS-THAN OR EQUAL TO}"
     return Row(
         [
             title,
-            wording.interval(statistics.auc_interval(last.truth, sign * tested_on)),
+            wording.interval(statistics.auc_interval(truth, scores)),
             f"{side} {wording.significant(sign * threshold)}",
             wording.percent(counts.sensitivity),
             wording.percent(counts.specificity),

@@ -175,7 +175,7 @@ def _repeat_fna(v: Validation) -> Table:
     truth, foreseen = indeterminate[v.held_out.truth], indeterminate[v.held_out.called]
     known, by_guideline = _guideline(v)
     groups = {"All nodules": np.ones_like(known)} | (
-        {"Those for which TI-RADS advises FNA": by_guideline} if known.any() else {}
+        {"Advised FNA by TI-RADS": by_guideline} if known.any() else {}
     )
     rows = []
     for label, members in groups.items():
@@ -195,8 +195,8 @@ def _repeat_fna(v: Validation) -> Table:
     head = [
         "",
         "Nodules",
-        "Repeat FNA without\nthe model, n (%)",
-        "With the\nmodel, n (%)",
+        "Repeats without\nthe model, n (%)",
+        "With it,\nn (%)",
         "Fall, %\n(95% CI)",
         "Needless\nmolecular tests",
     ]
