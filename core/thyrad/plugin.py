@@ -46,8 +46,7 @@ class Case:
 
     def role(self, kind: type[R]) -> R | None:
         """What the site's provider of a role said of this nodule."""
-        value = self.roles.get(kind)
-        return value if isinstance(value, kind) else None
+        return next((value for value in self.roles.values() if isinstance(value, kind)), None)
 
     def radiomics(self, view: View, params: Mapping[str, Any]) -> dict[str, float]:
         """The features of a PyRadiomics parameter file on a view, computed once for all plugins."""
