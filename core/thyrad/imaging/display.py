@@ -83,7 +83,7 @@ def _palette(instance: Instance) -> Picture:
 def _levels(values: NDArray[Any], instance: Instance) -> Picture:
     header = instance.elements
     if values.dtype == np.uint8 and header.integer("BitsStored", 8) == 8:
-        return np.require(values, requirements="CW")  # the scanner has already chosen these levels
+        return np.require(values, requirements=["C", "W"])  # the scanner has already chosen these levels
     centre, width = header.number("WindowCenter"), header.number("WindowWidth")
     if instance.kind is ObjectKind.PET:
         low, high = 0.0, float(max(values.max(), 1))
