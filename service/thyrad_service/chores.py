@@ -12,6 +12,7 @@ from thyrad_service import readiness
 from thyrad_service.broker import BrokerUnavailable
 from thyrad_service.delivery.courier import explain_orphans
 from thyrad_service.delivery.fetching import fetch_missing
+from thyrad_service.ops.deletion import expire
 from thyrad_service.store import Store, Unavailable
 from thyrad_service.store.columns import now
 from thyrad_service.store.tables import JobRow
@@ -53,6 +54,7 @@ CHORES = [
     Chore(0.25, sweep),
     Chore(readiness.BEAT_S, beat),
     Chore(1, fetch_missing),
+    Chore(3600, expire),
     Chore(30, explain_orphans),
 ]
 

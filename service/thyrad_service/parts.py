@@ -32,6 +32,7 @@ PARTS = {
         "listener", "thyrad_service.listener.part:run", without=("gdcm", "jpeg_ls", "pylibjpeg")
     ),
     "worker": Part("worker", "thyrad_service.worker.part:run"),
+    "labs": Part("listener", "thyrad_service.labs.server:run", lambda settings: bool(settings.hl7_port)),
     "web": Part("web", "thyrad_service.web.server:run"),
 }
 

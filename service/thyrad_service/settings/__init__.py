@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from thyrad.errors import InputError
 from thyrad_service.settings.dicom import DicomSettings
+from thyrad_service.settings.labs import LabSettings
+from thyrad_service.settings.retention import RetentionSettings
 from thyrad_service.settings.running import RunningSettings
 from thyrad_service.settings.scoring import ScoringSettings
 from thyrad_service.settings.web import WebSettings
@@ -17,7 +19,9 @@ from thyrad_service.settings.web import WebSettings
 CONFIG_VARIABLE = "THYRAD_CONFIG"
 
 
-class Settings(BaseSettings, WebSettings, ScoringSettings, DicomSettings, RunningSettings):
+class Settings(
+    BaseSettings, RetentionSettings, LabSettings, WebSettings, ScoringSettings, DicomSettings, RunningSettings
+):
     model_config = SettingsConfigDict(
         env_prefix="THYRAD_", env_nested_delimiter="__", env_ignore_empty=True, hide_input_in_errors=True
     )

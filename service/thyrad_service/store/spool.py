@@ -35,7 +35,7 @@ class Spool:
         self._blanks_made_at = 0.0
         if not self.inbox.is_dir():
             self.inbox.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _sync([root, root.parent])
+            sync([root, root.parent])
 
     def has_room(self) -> bool:
         disk = os.statvfs(self.root)
@@ -53,7 +53,7 @@ class Spool:
                 blanks = [self.inbox / _new_name(_PARTIAL) for _ in range(_BLANKS_AT_ONCE)]
                 for path in blanks:
                     os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-                _sync([self.inbox])
+                sync([self.inbox])
                 self._blanks, self._blanks_made_at = blanks[::-1], time.time()
             return self._blanks.pop()
 
@@ -62,20 +62,20 @@ class Spool:
         folder = self.folder(study_uid)
         if is_new:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _sync(folder.parents[:3])
+            sync(folder.parents[:3])
         within, paths = folder.relative_to(self.root), []
         for file in files:
             with suppress(FileExistsError):  # from a try that a crash cut short
                 os.link(file, f"{folder}/{file.name}")
             paths.append(f"{within}/{file.name}")
-        _sync([folder])
+        sync([folder])
         return paths
 
     def keep(self, content: bytes, study_uid: str) -> str:
         """Store a file of our own making beside its study's others."""
         path = self.folder(study_uid) / _new_name(_WHOLE)
         path.write_bytes(content)
-        _sync([path, path.parent])
+        sync([path, path.parent])
         return str(path.relative_to(self.root))
 
     def unindexed(self, older_than_s: float = 0) -> list[Path]:
@@ -149,7 +149,7 @@ def _new_name(suffix: str) -> str:
     return f"{time.time_ns():016x}{secrets.token_hex(6)}{suffix}"
 
 
-def _sync(paths: Iterable[Path]) -> None:
+def sync(paths: Iterable[Path]) -> None:
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -10,7 +10,7 @@ from thyrad.errors import InputError
 from thyrad_service.store import Store, Unavailable
 from thyrad_service.web.errors import Refusal
 from thyrad_service.web.guards import guard
-from thyrad_service.web.routes import edits, health, history, pages, session, stow, studies
+from thyrad_service.web.routes import edits, health, history, metrics, pages, session, stow, studies
 from thyrad_viewer import STATIC
 
 MAX_BODY_BYTES = 1 << 20  # but for DICOM objects
@@ -28,7 +28,7 @@ def create_app(store: Store) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # a URL may hold a patient's name
     )
     app.state.store = store
-    for module in (studies, edits, history, stow, session, health, pages):
+    for module in (studies, edits, history, stow, session, health, metrics, pages):
         app.include_router(module.router)
     app.mount("/viewer", StaticFiles(directory=STATIC))
     app.add_exception_handler(InputError, _refused)

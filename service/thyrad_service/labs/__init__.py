@@ -1,0 +1,1 @@
+"""Laboratory results, by HL7 v2 over MLLP."""
