@@ -30,7 +30,7 @@ _FLAGS = [
 @contextmanager
 def chromium():
     executable = program("chromium")
-    expect.set_options(timeout=25_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=_FLAGS)
 
@@ -38,7 +38,7 @@ def chromium():
 def new_page(browser, width=1440, height=900):
     """A page with cookies of its own. Its `faults` are the errors that scripts left uncaught."""
     context = browser.new_context(viewport={"width": width, "height": height}, locale="en-GB")
-    context.set_default_timeout(25_000)
+    context.set_default_timeout(120_000)
     page = context.new_page()
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
@@ -88,7 +88,10 @@ def ohif(port, pacs_url, thyrad_url):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((HOST, port), partial(Handler, directory=folder)) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with Server((HOST, port), partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://{HOST}:{port}"

@@ -69,9 +69,9 @@ class Reading:
 
     def assert_report_draws(self, view):
         self.page.locator("[data-cy=study-browser-thumbnail-no-image]", has_text="thyrad report").dblclick()
-        self.page.locator(".svg-layer :is(path, polyline)").first.wait_for()
+        self.page.locator(".svg-layer polyline").first.wait_for()
         self.see(view.image.sop_instance_uid)
-        self.assert_drawn(".svg-layer :is(path, polyline)", view)
+        self.assert_drawn(".svg-layer polyline", view)
 
     def draw(self, tool, points):
         self.page.locator("[data-cy=MeasurementTools-split-button-secondary]").click()

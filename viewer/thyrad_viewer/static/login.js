@@ -13,7 +13,13 @@ export function form(send, action, ...fields) {
     problem.textContent = "";
     await send(values).catch((error) => (problem.textContent = error.message));
   });
-  return h("form.stack", { onsubmit }, fields, h("p.problem", { role: "alert" }), h("button.primary", action));
+  return h(
+    "form.stack",
+    { onsubmit },
+    fields,
+    h("p.problem", { role: "alert" }),
+    h("button.primary", action),
+  );
 }
 
 export function loginForm(send) {

@@ -18,7 +18,11 @@ export function outlines(nodules, selected, { uid, frame }, toScreen) {
         "g",
         { "data-key": view.key },
         h("polyline", { ...line, "stroke-dasharray": !isSelected && "5 4" }),
-        h("text", { x: left, y: Math.max(top - 8, 14), fill: colour, "font-size": 14, ...halo }, nodule.label),
+        h(
+          "text",
+          { x: left, y: Math.max(top - 8, 14), fill: colour, "font-size": 14, ...halo },
+          nodule.label,
+        ),
       );
     }),
   );

@@ -4,7 +4,12 @@ import { button, h } from "../dom.js";
 
 export const DESCRIPTORS = ["composition", "echogenicity", "shape", "margin", "echogenic_foci"];
 
-const SOURCES = { measured: "measured", header: "from the image", report: "from a report", laboratory: "from the lab" };
+const SOURCES = {
+  measured: "measured",
+  header: "from the image",
+  report: "from a report",
+  laboratory: "from the lab",
+};
 
 /** The rows for the facts `names` of a nodule, or of the patient. `needed` ones are marked while they are empty. */
 export function factRows(panel, noduleId, names, needed = []) {
@@ -17,7 +22,12 @@ export function factRows(panel, noduleId, names, needed = []) {
     const remark = fact ? SOURCES[fact.source] : needed.includes(name) && "needed";
     return h(
       `div.fact.${form.control}`,
-      { "data-key": name, role: "group", "aria-label": form.title, title: fact?.author && `Entered by ${fact.author}` },
+      {
+        "data-key": name,
+        role: "group",
+        "aria-label": form.title,
+        title: fact?.author && `Entered by ${fact.author}`,
+      },
       h("span.name", form.title, remark && h(fact ? "i" : "i.needed", remark)),
       isChoice ? chips(form, fact, set) : typed(form, fact, set),
       panel.problemAt(where),
@@ -59,7 +69,8 @@ function onKey(event, form) {
   event.preventDefault();
   if (step) return buttons.at((buttons.indexOf(event.target) + step) % buttons.length).focus();
   if (event.repeat) return;
-  const next = form.control === "one" && row.parentElement.nextElementSibling?.querySelector("[tabindex='0'], input");
+  const next =
+    form.control === "one" && row.parentElement.nextElementSibling?.querySelector("[tabindex='0'], input");
   picked.click();
   (next || picked).focus();
 }

@@ -15,12 +15,19 @@ const hasUltrasound = (nodule) => nodule.views.some((view) => view.kind !== "pet
 export function overview(panel) {
   const tab = (nodule) => {
     const { code, headline, provisional } = nodule.action;
-    const action = h("span.action", h("span.sign", { "aria-hidden": true }, actionSign(code)), h("span", provisional ? `${headline}, provisional` : headline));
+    const action = h(
+      "span.action",
+      h("span.sign", { "aria-hidden": true }, actionSign(code)),
+      h("span", provisional ? `${headline}, provisional` : headline),
+    );
     const title = dotted(nodule.label, SITES[nodule.site], headline, provisional && "provisional");
     const attributes = { class: code, title, "aria-current": nodule.id === panel.selected };
     return button([h("bdi", nodule.label), action], () => panel.select(nodule), attributes);
   };
-  return panel.nodules.length > 1 && h("div.overview", { role: "group", "aria-label": "Nodules" }, panel.nodules.map(tab));
+  return (
+    panel.nodules.length > 1 &&
+    h("div.overview", { role: "group", "aria-label": "Nodules" }, panel.nodules.map(tab))
+  );
 }
 
 export function noduleCard(panel, nodule) {
@@ -30,7 +37,14 @@ export function noduleCard(panel, nodule) {
     { "data-key": nodule.id, "aria-label": nodule.label, "aria-current": isOpen },
     heading(panel, nodule, isOpen),
     briefResults(nodule),
-    isOpen && h("div.body", reasoning(panel, nodule), descriptors(panel, nodule), results(nodule), more(panel, nodule)),
+    isOpen &&
+      h(
+        "div.body",
+        reasoning(panel, nodule),
+        descriptors(panel, nodule),
+        results(nodule),
+        more(panel, nodule),
+      ),
   );
 }
 
@@ -56,7 +70,10 @@ function heading(panel, nodule, isOpen) {
     ),
     hasUltrasound(nodule) && h("span.level", guidelineLine(nodule)),
   ];
-  return h("h3", button(lines, () => panel.select(nodule), { "aria-expanded": isOpen }));
+  return h(
+    "h3",
+    button(lines, () => panel.select(nodule), { "aria-expanded": isOpen }),
+  );
 }
 
 function reasoning(panel, { action }) {
@@ -95,7 +112,10 @@ function more(panel, nodule) {
     h(
       "details.views",
       h("summary", `Views and measurements (${nodule.views.length})`),
-      h("ul", nodule.views.map((view) => viewRow(panel, nodule, view))),
+      h(
+        "ul",
+        nodule.views.map((view) => viewRow(panel, nodule, view)),
+      ),
       joining(panel, nodule),
       panel.problemAt(`${nodule.id}/views`),
     ),
@@ -117,19 +137,33 @@ const MEASUREMENTS = {
 function viewRow(panel, nodule, view) {
   const { view_kinds: kinds } = panel.live.vocabulary;
   const change = (what, body) => {
-    const sent = panel.live.change("POST", `/views/${what}`, { key: view.key, ...body }, { version: nodule.id });
+    const sent = panel.live.change(
+      "POST",
+      `/views/${what}`,
+      { key: view.key, ...body },
+      { version: nodule.id },
+    );
     panel.attempt(`${nodule.id}/views`, sent);
   };
   const remove = () => confirm(`Remove this outline of ${nodule.label}?`) && change("remove");
-  const measured = Object.entries(MEASUREMENTS).map(([key, words]) => view.measurements?.[key] && words(view.measurements[key]));
-  const kindChip = (kind) => button(capital(kinds[kind]), () => change("kind", { kind }), { "aria-pressed": kind === view.kind });
+  const measured = Object.entries(MEASUREMENTS).map(
+    ([key, words]) => view.measurements?.[key] && words(view.measurements[key]),
+  );
+  const kindChip = (kind) =>
+    button(capital(kinds[kind]), () => change("kind", { kind }), { "aria-pressed": kind === view.kind });
   return h(
     "li",
     { "data-key": view.key },
     h("p", h("b", dotted(capital(kinds[view.kind]), view.plane, view.frame && `frame ${view.frame}`))),
     h("p.note", dotted(...measured)),
     view.kind !== "pet" &&
-      h("div.chips", { role: "group", "aria-label": "This image is" }, Object.keys(kinds).filter((kind) => kind !== "pet").map(kindChip)),
+      h(
+        "div.chips",
+        { role: "group", "aria-label": "This image is" },
+        Object.keys(kinds)
+          .filter((kind) => kind !== "pet")
+          .map(kindChip),
+      ),
     h(
       "div.buttons",
       button("Show", () => panel.select(nodule, view)),
@@ -145,8 +179,16 @@ function joining(panel, nodule) {
     const warning = "Of two outlines on one picture, the newer is kept.";
     if (!confirm(`Are ${nodule.label} and ${other.label} one nodule? ${warning}`)) return;
     const versions = { version: nodule.id, other_version: other.id };
-    const sent = panel.live.change("POST", path`/nodules/${nodule.id}/join`, { other_id: other.id }, versions);
+    const sent = panel.live.change(
+      "POST",
+      path`/nodules/${nodule.id}/join`,
+      { other_id: other.id },
+      versions,
+    );
     panel.attempt(`${nodule.id}/views`, sent);
   };
-  return h("div.buttons", others.map((other) => button(`Join with ${other.label}`, () => join(other))));
+  return h(
+    "div.buttons",
+    others.map((other) => button(`Join with ${other.label}`, () => join(other))),
+  );
 }

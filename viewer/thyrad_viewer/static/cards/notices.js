@@ -5,13 +5,23 @@ import { button, h } from "../dom.js";
 import { SITES, capital, day, dotted, moment, personName, stateName, stateSign } from "../words.js";
 
 export function stateBadge(state) {
-  return h(`span.state.${state}`, h("span.sign", { "aria-hidden": true }, stateSign(state)), stateName(state));
+  return h(
+    `span.state.${state}`,
+    h("span.sign", { "aria-hidden": true }, stateSign(state)),
+    stateName(state),
+  );
 }
 
 export function status({ live }) {
   const { state, reason } = live.study;
   if (live.problem) {
-    return h("p.status.lost", { role: "status" }, h("b", "⚠ Not current. "), live.problem.message, " Trying again.");
+    return h(
+      "p.status.lost",
+      { role: "status" },
+      h("b", "⚠ Not current. "),
+      live.problem.message,
+      " Trying again.",
+    );
   }
   const updating = live.outdated && state !== "failed" && live.study.nodules.length > 0;
   const words = updating ? "The results below are being updated." : reason;
@@ -25,8 +35,15 @@ export function holds(panel) {
       "section.notice.hold",
       { "data-key": hold.id },
       h("h3", hold.kind === "patient" ? "Whose study is this?" : "Which of these is the right object?"),
-      h("p", "Nothing is scored or sent until ", isAdmin ? "you choose. What you do not keep is set aside." : "an administrator chooses."),
-      h("ul", hold.choices.map((choice) => holdChoice(panel, hold, choice, isAdmin))),
+      h(
+        "p",
+        "Nothing is scored or sent until ",
+        isAdmin ? "you choose. What you do not keep is set aside." : "an administrator chooses.",
+      ),
+      h(
+        "ul",
+        hold.choices.map((choice) => holdChoice(panel, hold, choice, isAdmin)),
+      ),
       panel.problemAt(`hold ${hold.id}`),
     ),
   );
@@ -35,14 +52,20 @@ export function holds(panel) {
 function holdChoice(panel, hold, choice, isAdmin) {
   const { name, id, issuer } = choice.patient;
   const keep = () => {
-    if (!confirm(`Keep the ${choice.modality} of ${personName(name)} (${id}), and set the others aside?`)) return;
+    if (!confirm(`Keep the ${choice.modality} of ${personName(name)} (${id}), and set the others aside?`))
+      return;
     panel.attempt(`hold ${hold.id}`, panel.live.change("POST", `/holds/${hold.id}`, { keep: choice.id }));
   };
   const hasPicture = isAdmin && panel.viewer.sameOrigin && ["US", "PT"].includes(choice.modality);
   return h(
     "li",
     hasPicture && h("img", { src: panel.live.url(`/holds/${hold.id}/choices/${choice.id}`), alt: "" }),
-    h("p", h("b", h("bdi", personName(name))), " ", dotted(id, issuer, choice.birth_date && `born ${day(choice.birth_date)}`)),
+    h(
+      "p",
+      h("b", h("bdi", personName(name))),
+      " ",
+      dotted(id, issuer, choice.birth_date && `born ${day(choice.birth_date)}`),
+    ),
     h("p.note", `${choice.modality} from ${choice.sender}, received ${moment(choice.received_at)}`),
     isAdmin && button(hold.kind === "patient" ? "Keep this patient" : "Keep this one", keep),
   );
@@ -62,7 +85,9 @@ export function foci(panel) {
       h(
         "div.buttons",
         panel.nodules.map(({ id, label, site }) =>
-          button(`It is ${dotted(label, SITES[site])}`, () => change(focus.nodule_id, "PUT", { nodule_id: id }, { version: id })),
+          button(`It is ${dotted(label, SITES[site])}`, () =>
+            change(focus.nodule_id, "PUT", { nodule_id: id }, { version: id }),
+          ),
         ),
         button("None of them", () => change(focus.nodule_id, "PUT", { nodule_id: null })),
       ),
@@ -70,7 +95,12 @@ export function foci(panel) {
   const answer = ({ focus_id, nodule_id, author }) => {
     const label = panel.nodules.find(({ id }) => id === nodule_id)?.label ?? "a nodule";
     const words = `${author} ${nodule_id ? `linked an earlier PET focus to ${label}` : "dismissed an earlier PET focus"}.`;
-    return h("p.answered", { "data-key": focus_id }, words, button("Undo", () => change(focus_id, "DELETE")));
+    return h(
+      "p.answered",
+      { "data-key": focus_id },
+      words,
+      button("Undo", () => change(focus_id, "DELETE")),
+    );
   };
   return [open.map(question), focus_links.map(answer), panel.problemAt("foci")];
 }

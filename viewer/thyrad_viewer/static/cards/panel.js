@@ -50,12 +50,17 @@ export class Panel {
 
   select(nodule, view = nodule.views[0]) {
     this.#open(nodule);
-    this.attempt("viewer", Promise.resolve(view).then((wanted) => this.viewer.show(wanted)));
+    this.attempt(
+      "viewer",
+      Promise.resolve(view).then((wanted) => this.viewer.show(wanted)),
+    );
   }
 
   /** Opens the card of a nodule on this image, so that the reader does not describe one while seeing another. */
   follow(sopInstanceUid) {
-    const here = this.nodules.filter(({ views }) => views.some((view) => view.sop_instance_uid === sopInstanceUid));
+    const here = this.nodules.filter(({ views }) =>
+      views.some((view) => view.sop_instance_uid === sopInstanceUid),
+    );
     if (here.length && !here.some(({ id }) => id === this.selected)) this.#open(here[0]);
   }
 
@@ -65,7 +70,8 @@ export class Panel {
     this.#letGo();
     this.render();
     const card = this.#scroller.querySelector(".card[aria-current=true]");
-    this.#scroller.scrollTop += card.getBoundingClientRect().top - this.#scroller.getBoundingClientRect().top - 6;
+    this.#scroller.scrollTop +=
+      card.getBoundingClientRect().top - this.#scroller.getBoundingClientRect().top - 6;
   }
 
   /** Shows why `promise` failed, at the place `where`, until something there succeeds. */
@@ -95,9 +101,23 @@ export class Panel {
     if (!this.nodules.some(({ id }) => id === this.selected)) this.selected = this.nodules[0]?.id ?? null;
     this.#root.classList.toggle("outdated", this.live.outdated);
     this.#keepingPlace(() => {
-      render(this.#top, status(this), study.state !== "held" && this.#drawingBar(), overview(this), this.problemAt("viewer"));
+      render(
+        this.#top,
+        status(this),
+        study.state !== "held" && this.#drawingBar(),
+        overview(this),
+        this.problemAt("viewer"),
+      );
       const cards = this.nodules.map((nodule) => noduleCard(this, nodule));
-      render(this.#scroller, holds(this), foci(this), cards, this.#patient(), skipped(this), this.#report.view());
+      render(
+        this.#scroller,
+        holds(this),
+        foci(this),
+        cards,
+        this.#patient(),
+        skipped(this),
+        this.#report.view(),
+      );
     });
     this.viewer.outline(this.nodules, this.selected);
   }
@@ -125,13 +145,17 @@ export class Panel {
       this.#problems.delete("drawing");
       return h("p.hint", this.viewer.hint);
     }
-    const isThere = (view) => view.sop_instance_uid === drawing.sop_instance_uid && (view.frame ?? 1) === drawing.frame;
+    const isThere = (view) =>
+      view.sop_instance_uid === drawing.sop_instance_uid && (view.frame ?? 1) === drawing.frame;
     return h(
       "div.drawn",
       h(
         "div.buttons",
         button("Score as a new nodule", () => this.scoreDrawing(), { class: "primary" }),
-        current && button(`${current.views.some(isThere) ? "Redraw" : "Add to"} ${current.label}`, () => this.scoreDrawing(current)),
+        current &&
+          button(`${current.views.some(isThere) ? "Redraw" : "Add to"} ${current.label}`, () =>
+            this.scoreDrawing(current),
+          ),
         button("Discard", () => this.viewer.discard()),
       ),
       this.problemAt("drawing"),

@@ -37,23 +37,41 @@ export class ReportSection {
     const { report, state, nodules } = live.study;
     this.#refresh();
     const post = (subpath) => () => panel.attempt("report", live.change("POST", subpath));
-    const link = (label, subpath) => panel.viewer.sameOrigin && h("a.button", { href: live.url(subpath), target: "_blank" }, label);
+    const link = (label, subpath) =>
+      panel.viewer.sameOrigin && h("a.button", { href: live.url(subpath), target: "_blank" }, label);
     const copy = () => panel.attempt("report", this.#copy());
     const isCurrent = report && !live.outdated && this.#text?.number === report.number;
     return h(
       "section.report",
       h(
         "div.buttons",
-        report && button(this.#copied ? "✓ Copied" : "Copy report text", copy, { class: "primary", disabled: !isCurrent }),
+        report &&
+          button(this.#copied ? "✓ Copied" : "Copy report text", copy, {
+            class: "primary",
+            disabled: !isCurrent,
+          }),
         report && panel.selected && link("Key image", path`/nodules/${panel.selected}/key-image`),
         report && link("SR file", "/report"),
         report && button("Send again", post("/resend")),
-        (nodules.length > 0 || ["failed", "not_scored"].includes(state)) && button("Rescore", post("/rescore")),
+        (nodules.length > 0 || ["failed", "not_scored"].includes(state)) &&
+          button("Rescore", post("/rescore")),
       ),
       panel.problemAt("report"),
-      report && h("details.text", h("summary", `Text of report ${report.number}`), h("pre", isCurrent ? this.#text.words : "…")),
+      report &&
+        h(
+          "details.text",
+          h("summary", `Text of report ${report.number}`),
+          h("pre", isCurrent ? this.#text.words : "…"),
+        ),
       this.#history.length > 0 &&
-        h("details.history", h("summary", "Who changed what"), h("ol", this.#history.map((event) => this.#event(event)))),
+        h(
+          "details.history",
+          h("summary", "Who changed what"),
+          h(
+            "ol",
+            this.#history.map((event) => this.#event(event)),
+          ),
+        ),
       h("p.note", "For research use. Results are unverified, and thyrad is not a medical device."),
     );
   }
@@ -79,7 +97,8 @@ export class ReportSection {
 
   async #copy() {
     // Browsers offer the clipboard only to HTTPS and loopback.
-    if (!navigator.clipboard) throw new Error("Without HTTPS, open the report's text below and copy it from there.");
+    if (!navigator.clipboard)
+      throw new Error("Without HTTPS, open the report's text below and copy it from there.");
     await navigator.clipboard.writeText(this.#text.words);
     this.#copied = true;
   }
@@ -88,8 +107,10 @@ export class ReportSection {
     const label = this.#panel.nodules.find(({ id }) => id === detail.nodule)?.label;
     const form = this.#panel.live.vocabulary.facts[detail.name];
     const spell = (value) => value.replaceAll("_", " ");
-    const change = () => (detail.new ? `set ${form.title} to ${spell(detail.new)}` : `withdrew ${form.title}`);
-    const words = action === "fact.set" ? change() + (detail.old ? `, was ${spell(detail.old)}` : "") : EVENTS[action];
+    const change = () =>
+      detail.new ? `set ${form.title} to ${spell(detail.new)}` : `withdrew ${form.title}`;
+    const words =
+      action === "fact.set" ? change() + (detail.old ? `, was ${spell(detail.old)}` : "") : EVENTS[action];
     return h("li", h("time", moment(at)), ` ${actor} ${words ?? action}`, label && ` (${label})`);
   }
 }

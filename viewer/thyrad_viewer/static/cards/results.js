@@ -20,11 +20,17 @@ export function briefResults(nodule) {
   const line = (result) => {
     const chances = Object.entries(result.probabilities).toSorted((a, b) => b[1] - a[1]);
     const [key, chance] = chances.find(([key]) => key === "malignant") ?? chances[0];
-    const caveat = result.origin === "synthetic" ? "synthetic" : result.out_of_range && "⚠ outside its cohort";
+    const caveat =
+      result.origin === "synthetic" ? "synthetic" : result.out_of_range && "⚠ outside its cohort";
     const about = dotted(result.title, !result.forecast && prevalence(result), caveat);
     return h("li", h("b", `${capital(result.labels[key])} ${percent(chance)}`), ` · ${about}`);
   };
-  return h("ul.brief", Object.values(nodule.results).filter((result) => result.probabilities).map(line));
+  return h(
+    "ul.brief",
+    Object.values(nodule.results)
+      .filter((result) => result.probabilities)
+      .map(line),
+  );
 }
 
 export function results(nodule) {
@@ -38,8 +44,15 @@ export function results(nodule) {
     others.length > 0 &&
       h(
         "details.unscored",
-        h("summary", `What would let the other models run (${others.length})`, failed > 0 && `: ${failed} failed`),
-        h("dl", others.map(([, { title, reason }]) => [h("dt", title), h("dd", reason)])),
+        h(
+          "summary",
+          `What would let the other models run (${others.length})`,
+          failed > 0 && `: ${failed} failed`,
+        ),
+        h(
+          "dl",
+          others.map(([, { title, reason }]) => [h("dt", title), h("dd", reason)]),
+        ),
       ),
   );
 }
@@ -52,7 +65,11 @@ function scored([name, result]) {
     h(`p.origin.${result.origin}`, dotted(ORIGINS[result.origin], prevalence(result))),
     result.out_of_range && h("p.caution", "⚠ ", result.out_of_range),
     result.category && figure(result.category_title, result.labels[result.category]),
-    result.probabilities && h("table.chances", Object.keys(result.probabilities).map((key) => bar(result, key))),
+    result.probabilities &&
+      h(
+        "table.chances",
+        Object.keys(result.probabilities).map((key) => bar(result, key)),
+      ),
     result.scores?.map((score) => figure(score.title, scoreValue(score))),
     result.drivers && reasons(result),
     result.notes?.map((note) => h("p.note", note)),
@@ -81,7 +98,9 @@ function reasons({ drivers, labels }) {
     return effect > 0 ? "↑ Raised by" : "↓ Lowered by";
   };
   const texts = (heading) => drivers.filter((driver) => way(driver) === heading).map(({ text }) => text);
-  return [...new Set(drivers.map(way))].map((heading) => h("p.reasons", h("span", `${heading}: `), texts(heading).join("; ")));
+  return [...new Set(drivers.map(way))].map((heading) =>
+    h("p.reasons", h("span", `${heading}: `), texts(heading).join("; ")),
+  );
 }
 
 const scoreText = (score) => `${score.title} ${scoreValue(score)}`;

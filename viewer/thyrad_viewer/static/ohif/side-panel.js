@@ -23,12 +23,18 @@ export class SidePanel {
   constructor(managers, { token } = {}) {
     this.#managers = managers;
     this.#api.token = sessionStorage.getItem(TOKEN_KEY) ?? token;
-    const sheet = (name) => h("link", { rel: "stylesheet", crossorigin: true, href: new URL(name, import.meta.url) });
+    const sheet = (name) =>
+      h("link", { rel: "stylesheet", crossorigin: true, href: new URL(name, import.meta.url) });
     // A shadow root keeps OHIF's styles and ours apart.
     const shadow = this.element.attachShadow({ mode: "open" });
-    shadow.append(sheet("../cards/cards.css"), sheet("side-panel.css"), h("div.thyrad", this.#heading, this.#body));
+    shadow.append(
+      sheet("../cards/cards.css"),
+      sheet("side-panel.css"),
+      h("div.thyrad", this.#heading, this.#body),
+    );
     // Typing in the cards must not set off OHIF's hotkeys.
-    for (const type of ["keydown", "keypress", "keyup"]) shadow.addEventListener(type, (event) => event.stopPropagation());
+    for (const type of ["keydown", "keypress", "keyup"])
+      shadow.addEventListener(type, (event) => event.stopPropagation());
     const { viewportGridService } = managers.servicesManager.services;
     const { ACTIVE_VIEWPORT_ID_CHANGED, GRID_STATE_CHANGED, VIEWPORTS_READY } = viewportGridService.EVENTS;
     // These events come before the grid's new state can be read.
@@ -52,7 +58,14 @@ export class SidePanel {
       this.#caller = await this.#api.get("/session");
       this.#followViewport();
     } catch (error) {
-      if (error.status !== 401) this.#body.replaceChildren(h("div.stack", h("p.problem", error.message), button("Try again", () => this.#start())));
+      if (error.status !== 401)
+        this.#body.replaceChildren(
+          h(
+            "div.stack",
+            h("p.problem", error.message),
+            button("Try again", () => this.#start()),
+          ),
+        );
     }
   }
 
@@ -71,13 +84,20 @@ export class SidePanel {
 
   #followViewport() {
     const { viewportGridService, displaySetService } = this.#managers.servicesManager.services;
-    const [shown] = viewportGridService.getDisplaySetsUIDsForViewport(viewportGridService.getActiveViewportId()) ?? [];
+    const [shown] =
+      viewportGridService.getDisplaySetsUIDsForViewport(viewportGridService.getActiveViewportId()) ?? [];
     const studyUid = shown && displaySetService.getDisplaySetByUID(shown)?.StudyInstanceUID;
     if (!this.#caller || !studyUid || studyUid === this.#open?.studyUid) return;
     this.#closeStudy();
     const viewer = new Viewports(this.#managers, studyUid);
     const onChange = (study) => this.#name(study);
-    viewer.panel = new Panel(this.#body, { api: this.#api, studyUid, caller: this.#caller, viewer, onChange });
+    viewer.panel = new Panel(this.#body, {
+      api: this.#api,
+      studyUid,
+      caller: this.#caller,
+      viewer,
+      onChange,
+    });
     this.#open = { studyUid, viewer };
     this.#name(null);
   }
@@ -87,7 +107,10 @@ export class SidePanel {
     const logOut = () => this.#api.send("DELETE", "/session").finally(() => this.#askForLogin());
     render(
       this.#heading,
-      h("span", study && [h("bdi", personName(study.patient.name)), " · ", dotted(study.accession, day(study.date))]),
+      h(
+        "span",
+        study && [h("bdi", personName(study.patient.name)), " · ", dotted(study.accession, day(study.date))],
+      ),
       !this.#caller.program && button("Log out", logOut, { title: `Logged in as ${this.#caller.name}` }),
     );
   }

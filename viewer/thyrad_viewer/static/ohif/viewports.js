@@ -14,6 +14,11 @@ const FORMS = {
 
 const dot = (a, b) => a.reduce((sum, value, axis) => sum + value * b[axis], 0);
 
+export function libraries(extensionManager) {
+  const { exports } = extensionManager.getModuleEntry("@ohif/extension-cornerstone.utilityModule.common");
+  return exports.getCornerstoneLibraries();
+}
+
 export class Viewports {
   sameOrigin = false;
   hint = "To score a nodule, draw round it with an ROI tool.";
@@ -33,16 +38,21 @@ export class Viewports {
   #subscriptions;
 
   constructor({ servicesManager, commandsManager, extensionManager }, studyUid) {
-    const utilities = extensionManager.getModuleEntry("@ohif/extension-cornerstone.utilityModule.common");
-    const { cornerstone, cornerstoneTools } = utilities.exports.getCornerstoneLibraries();
-    [this.#services, this.#commands, this.#extensions] = [servicesManager.services, commandsManager, extensionManager];
+    const { cornerstone, cornerstoneTools } = libraries(extensionManager);
+    [this.#services, this.#commands, this.#extensions] = [
+      servicesManager.services,
+      commandsManager,
+      extensionManager,
+    ];
     [this.#cornerstone, this.#annotations] = [cornerstone, cornerstoneTools.annotation.state];
     this.#studyUid = studyUid;
     const { measurementService } = this.#services;
     const { MEASUREMENT_ADDED, MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED } = measurementService.EVENTS;
     this.#subscriptions = [
       measurementService.subscribe(MEASUREMENT_ADDED, ({ measurement }) => this.#add(measurement)),
-      ...[MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED].map((event) => measurementService.subscribe(event, () => this.panel.render())),
+      ...[MEASUREMENT_REMOVED, MEASUREMENTS_CLEARED].map((event) =>
+        measurementService.subscribe(event, () => this.panel.render()),
+      ),
     ];
     // The event does not bubble, but it can be captured.
     const options = { capture: true, signal: this.#closing.signal };
@@ -57,21 +67,35 @@ export class Viewports {
   show(view) {
     const { displaySetService, viewportGridService, cornerstoneViewportService } = this.#services;
     const isIt = (instance) => instance.SOPInstanceUID === view.sop_instance_uid;
-    const displaySet = displaySetService.getDisplaySetsForSeries(view.series_uid).find((set) => set.instances?.some(isIt));
+    const displaySet = displaySetService
+      .getDisplaySetsForSeries(view.series_uid)
+      .find((set) => set.instances?.some(isIt));
     if (!displaySet) throw new Error("This viewer has not loaded that image.");
-    const imageId = this.#extensions.getActiveDataSource()[0].getImageIdsForDisplaySet(displaySet).find((id) => {
-      const { uid, frame } = this.#frameOf(id);
-      return uid === view.sop_instance_uid && frame === (view.frame ?? 1);
-    });
+    const imageId = this.#extensions
+      .getActiveDataSource()[0]
+      .getImageIdsForDisplaySet(displaySet)
+      .find((id) => {
+        const { uid, frame } = this.#frameOf(id);
+        return uid === view.sop_instance_uid && frame === (view.frame ?? 1);
+      });
     const viewportId = viewportGridService.getActiveViewportId();
     const displaySetInstanceUIDs = [displaySet.displaySetInstanceUID];
     const viewport = cornerstoneViewportService.getCornerstoneViewport(viewportId);
-    if (viewport && viewportGridService.getDisplaySetsUIDsForViewport(viewportId).includes(displaySetInstanceUIDs[0])) {
+    if (
+      viewport &&
+      viewportGridService.getDisplaySetsUIDsForViewport(viewportId).includes(displaySetInstanceUIDs[0])
+    ) {
       viewport.setViewReference({ referencedImageId: imageId });
       viewport.render();
     } else {
-      this.#commands.run("updateStoredPositionPresentation", { viewportId, displaySetInstanceUIDs, referencedImageId: imageId });
-      this.#commands.run("setDisplaySetsForViewports", { viewportsToUpdate: [{ viewportId, displaySetInstanceUIDs }] });
+      this.#commands.run("updateStoredPositionPresentation", {
+        viewportId,
+        displaySetInstanceUIDs,
+        referencedImageId: imageId,
+      });
+      this.#commands.run("setDisplaySetsForViewports", {
+        viewportsToUpdate: [{ viewportId, displaySetInstanceUIDs }],
+      });
     }
   }
 
@@ -85,9 +109,9 @@ export class Viewports {
     if (!measurement) return null;
     const { toolName, referencedImageId } = measurement;
     const { uid, frame } = this.#frameOf(referencedImageId);
-    const { toImage } = this.#plane(referencedImageId);
-    const points = [...measurement.points].map(toImage);
-    return { form: FORMS[toolName], points: toolName === "CircleROI" ? axesOf(points) : points, sop_instance_uid: uid, frame };
+    const { axes, toImage } = this.#plane(referencedImageId);
+    const points = toolName === "CircleROI" ? diameters(measurement.points, axes) : measurement.points;
+    return { form: FORMS[toolName], points: points.map(toImage), sop_instance_uid: uid, frame };
   }
 
   discard() {
@@ -122,14 +146,25 @@ export class Viewports {
     const axes = [plane.rowCosines ?? [1, 0, 0], plane.columnCosines ?? [0, 1, 0]];
     const spacing = [plane.columnPixelSpacing || 1, plane.rowPixelSpacing || 1];
     return {
+      axes,
       toImage: (world) => axes.map((axis, i) => (dot(world, axis) - dot(origin, axis)) / spacing[i] + 0.5),
-      toWorld: (point) => origin.map((start, d) => start + dot(point.map((at, i) => (at - 0.5) * spacing[i]), axes.map((axis) => axis[d]))),
+      toWorld: (point) =>
+        origin.map(
+          (start, d) =>
+            start +
+            dot(
+              point.map((at, i) => (at - 0.5) * spacing[i]),
+              axes.map((axis) => axis[d]),
+            ),
+        ),
     };
   }
 
   #follow() {
     const { viewportGridService, cornerstoneViewportService } = this.#services;
-    const viewport = cornerstoneViewportService.getCornerstoneViewport(viewportGridService.getActiveViewportId());
+    const viewport = cornerstoneViewportService.getCornerstoneViewport(
+      viewportGridService.getActiveViewportId(),
+    );
     const imageId = this.#nodules.length > 0 && viewport?.getCurrentImageId?.();
     if (!imageId || this.#frameOf(imageId).uid === this.#followed) return;
     this.#followed = this.#frameOf(imageId).uid;
@@ -141,7 +176,10 @@ export class Viewports {
       const imageId = viewport.getCurrentImageId?.();
       const plane = imageId && this.#plane(imageId);
       const toScreen = (point) => viewport.worldToCanvas(plane.toWorld(point));
-      render(this.#overlay(viewport.element), imageId && outlines(this.#nodules, this.#selected, this.#frameOf(imageId), toScreen));
+      render(
+        this.#overlay(viewport.element),
+        imageId && outlines(this.#nodules, this.#selected, this.#frameOf(imageId), toScreen),
+      );
     }
     this.#follow();
   }
@@ -156,8 +194,10 @@ export class Viewports {
   }
 }
 
-/** The ends of two axes of the circle that has this centre and this point on its rim. */
-function axesOf([[x, y], rim]) {
-  const [dx, dy] = [rim[0] - x, rim[1] - y];
-  return [[x - dx, y - dy], [x + dx, y + dy], [x + dy, y - dx], [x - dy, y + dx]];
+/** The ends of a circle's diameters along `axes`. On pixels that are not square, they are an ellipse's. */
+function diameters([centre, rim], axes) {
+  const radius = Math.hypot(...centre.map((at, d) => rim[d] - at));
+  return axes.flatMap((axis) =>
+    [-radius, radius].map((reach) => centre.map((at, d) => at + reach * axis[d])),
+  );
 }

@@ -11,10 +11,16 @@ const api = new Api();
 
 async function start(message) {
   api.onLoggedOut = () => {};
-  const caller = await api.get("/session").catch((error) => (error.status === 401 ? null : Promise.reject(error)));
+  const caller = await api
+    .get("/session")
+    .catch((error) => (error.status === 401 ? null : Promise.reject(error)));
   if (!caller) return loginPage({ api, main }, message, () => start());
   const logOut = () => api.send("DELETE", "/session").then(() => location.assign("/"));
-  render(menu, h("a", { href: "/account", title: "Change your password" }, caller.name), button("Log out", logOut));
+  render(
+    menu,
+    h("a", { href: "/account", title: "Change your password" }, caller.name),
+    button("Log out", logOut),
+  );
   const close = await open({ api, caller, main, title });
   api.onLoggedOut = () => {
     close?.();
@@ -42,7 +48,10 @@ async function followLink() {
   const link = new URLSearchParams(location.hash.slice(1)).get("link");
   if (!link) return null;
   history.replaceState(null, "", location.pathname + location.search);
-  return api.send("POST", "/session", { link }).then(() => null, (error) => error.message);
+  return api.send("POST", "/session", { link }).then(
+    () => null,
+    (error) => error.message,
+  );
 }
 
 addEventListener("hashchange", () => location.reload()); // a link pasted over its own page loads nothing anew

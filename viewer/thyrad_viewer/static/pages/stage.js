@@ -13,7 +13,11 @@ export class Stage {
   sameOrigin = true;
   panel = null;
 
-  #canvas = h("svg.canvas", { tabindex: 0, role: "application", "aria-label": "Image. Press B to draw a box." });
+  #canvas = h("svg.canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "Image. Press B to draw a box.",
+  });
   #controls = h("div.controls");
   #strip = h("div.strip", { role: "group", "aria-label": "Images" });
   #pictures = [];
@@ -29,7 +33,8 @@ export class Stage {
   constructor(root) {
     root.append(this.#canvas, this.#controls, this.#strip);
     this.#canvas.onpointerdown = (event) => this.#startBox(event);
-    this.#canvas.onpointermove = (event) => this.#dragging && this.#setBox([this.#box[0], this.#toImage(event)]);
+    this.#canvas.onpointermove = (event) =>
+      this.#dragging && this.#setBox([this.#box[0], this.#toImage(event)]);
     this.#canvas.onpointerup = this.#canvas.onpointercancel = () => this.#endBox();
     this.#canvas.onkeydown = (event) => this.#onKey(event);
     new ResizeObserver(() => this.#draw()).observe(this.#canvas);
@@ -69,7 +74,8 @@ export class Stage {
     this.#listedFor = study.updated_at;
     const listing = study.state === "held" ? [] : this.panel.live.get("/images").catch(() => this.#pictures);
     this.#pictures = await listing;
-    if (!this.#picture && this.#pictures.length) this.#shown = { uid: this.#pictures[0].sop_instance_uid, frame: 1 };
+    if (!this.#picture && this.#pictures.length)
+      this.#shown = { uid: this.#pictures[0].sop_instance_uid, frame: 1 };
     this.panel.render();
   }
 
@@ -78,7 +84,9 @@ export class Stage {
   }
 
   #shows(nodules, id) {
-    return nodules.find((nodule) => nodule.id === id)?.views.find((view) => view.sop_instance_uid === this.#shown?.uid);
+    return nodules
+      .find((nodule) => nodule.id === id)
+      ?.views.find((view) => view.sop_instance_uid === this.#shown?.uid);
   }
 
   #open(uid, frame) {
@@ -91,10 +99,15 @@ export class Stage {
   get #fit() {
     const { columns, rows, pixel_aspect: aspect, modality } = this.#picture;
     const { width, height } = this.#canvas.getBoundingClientRect();
-    let [centre, extent] = [[columns / 2, rows / 2], [columns, rows]];
+    let [centre, extent] = [
+      [columns / 2, rows / 2],
+      [columns, rows],
+    ];
     const lesion = modality === "PT" && this.#shows(this.#nodules, this.#selected);
     if (lesion) {
-      const ranges = [0, 1].map((axis) => lesion.outline.map((point) => point[axis])).map((v) => [Math.min(...v), Math.max(...v)]);
+      const ranges = [0, 1]
+        .map((axis) => lesion.outline.map((point) => point[axis]))
+        .map((v) => [Math.min(...v), Math.max(...v)]);
       const field = Math.max(columns / 4, ...ranges.map(([low, high]) => (high - low) * PET_FIELD));
       if (field < columns) [centre, extent] = [ranges.map(([low, high]) => (low + high) / 2), [field, field]];
     }
@@ -111,7 +124,9 @@ export class Stage {
 
   #setBox(corners) {
     const limits = [this.#picture.columns, this.#picture.rows];
-    this.#box = corners.map((corner) => corner.map((at, axis) => Math.round(Math.min(Math.max(at, 0), limits[axis]))));
+    this.#box = corners.map((corner) =>
+      corner.map((at, axis) => Math.round(Math.min(Math.max(at, 0), limits[axis]))),
+    );
     this.#draw();
   }
 
@@ -126,7 +141,8 @@ export class Stage {
     if (!this.#dragging) return;
     this.#dragging = false;
     const [from, to] = this.#box;
-    if (this.#fit.scale.some((scale, axis) => Math.abs(to[axis] - from[axis]) * scale < SMALLEST_DRAG_PX)) this.#box = null;
+    if (this.#fit.scale.some((scale, axis) => Math.abs(to[axis] - from[axis]) * scale < SMALLEST_DRAG_PX))
+      this.#box = null;
     this.panel.render();
   }
 
@@ -134,7 +150,11 @@ export class Stage {
     if (event.ctrlKey || event.metaKey || this.#picture?.modality !== "US") return;
     const { columns, rows } = this.#picture;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    if (key === "b") this.#setBox([[columns * 0.4, rows * 0.4], [columns * 0.6, rows * 0.6]]);
+    if (key === "b")
+      this.#setBox([
+        [columns * 0.4, rows * 0.4],
+        [columns * 0.6, rows * 0.6],
+      ]);
     else if (!this.#box) return;
     else if (key === "Enter") this.panel.scoreDrawing();
     else if (key === "Escape") this.#box = null;
@@ -151,7 +171,10 @@ export class Stage {
     const picture = this.#picture;
     render(this.#canvas, picture ? this.#layers(picture) : this.#message(this.#absence()));
     render(this.#controls, picture && this.#controlsFor(picture));
-    render(this.#strip, this.#pictures.length > 1 && this.#pictures.map((p, index) => this.#thumbnail(p, index)));
+    render(
+      this.#strip,
+      this.#pictures.length > 1 && this.#pictures.map((p, index) => this.#thumbnail(p, index)),
+    );
   }
 
   #absence() {
@@ -183,11 +206,17 @@ export class Stage {
   #controlsFor({ sop_instance_uid: uid, description, frames, modality }) {
     const toggle = () => ((this.#outlined = !this.#outlined), this.#draw());
     const oninput = (event) => this.#open(uid, event.target.valueAsNumber);
-    const keys = this.#box ? "Arrows move · Shift+arrows resize · Enter scores · Esc discards" : "B draws a box";
+    const keys = this.#box
+      ? "Arrows move · Shift+arrows resize · Enter scores · Esc discards"
+      : "B draws a box";
     return [
       h("span.caption", description),
       frames > 1 &&
-        h("label.frames", `Frame ${this.#shown.frame} of ${frames}`, h("input", { type: "range", min: 1, max: frames, value: this.#shown.frame, oninput })),
+        h(
+          "label.frames",
+          `Frame ${this.#shown.frame} of ${frames}`,
+          h("input", { type: "range", min: 1, max: frames, value: this.#shown.frame, oninput }),
+        ),
       modality === "US" && h("span.keys", keys),
       button("Outlines", toggle, { "aria-pressed": this.#outlined }),
     ];

@@ -6,7 +6,10 @@ import { day, dotted, personName } from "../words.js";
 import { Stage } from "./stage.js";
 
 export function studyPage({ api, caller, main, title }, studyUid) {
-  const [picture, cards] = [h("section.stage", { "aria-label": "Images" }), h("section.panel", { "aria-label": "Nodules" })];
+  const [picture, cards] = [
+    h("section.stage", { "aria-label": "Images" }),
+    h("section.panel", { "aria-label": "Nodules" }),
+  ];
   main.replaceChildren(h("div.study", picture, cards));
   const stage = new Stage(picture);
   const onChange = (study) => {
@@ -18,6 +21,11 @@ export function studyPage({ api, caller, main, title }, studyUid) {
 }
 
 function identity({ patient, accession, date, description }) {
-  const about = dotted(patient.id && `ID ${patient.id}`, accession && `Accession ${accession}`, day(date), description);
+  const about = dotted(
+    patient.id && `ID ${patient.id}`,
+    accession && `Accession ${accession}`,
+    day(date),
+    description,
+  );
   return [h("h1", h("bdi", personName(patient.name))), h("span", about)];
 }

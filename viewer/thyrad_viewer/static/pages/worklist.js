@@ -21,7 +21,10 @@ export function worklistPage({ api, main, title }, fixed = {}) {
   let [turn, aimedAt] = [0, -Infinity];
 
   const query = (more) =>
-    new URLSearchParams([...Object.entries({ ...fixed, q: search.q, ...more }), ...FILTERS[search.filter].map((s) => ["state", s])]);
+    new URLSearchParams([
+      ...Object.entries({ ...fixed, q: search.q, ...more }),
+      ...FILTERS[search.filter].map((s) => ["state", s]),
+    ]);
 
   async function load(change) {
     clearTimeout(timer);
@@ -41,7 +44,8 @@ export function worklistPage({ api, main, title }, fixed = {}) {
   }
 
   function draw() {
-    const filter = (name) => button(name, () => load({ filter: name, pages: [] }), { "aria-pressed": name === search.filter });
+    const filter = (name) =>
+      button(name, () => load({ filter: name, pages: [] }), { "aria-pressed": name === search.filter });
     const oninput = (event) => load({ q: event.target.value, pages: [] });
     const onkeydown = (event) => event.key === "Enter" && main.querySelector("tbody a")?.focus();
     const label = "Search by name, patient ID or accession";
@@ -51,7 +55,15 @@ export function worklistPage({ api, main, title }, fixed = {}) {
         "div.worklist",
         h(
           "div.tools",
-          h("input", { type: "search", placeholder: label, "aria-label": label, autofocus: true, maxlength: 256, oninput, onkeydown }),
+          h("input", {
+            type: "search",
+            placeholder: label,
+            "aria-label": label,
+            autofocus: true,
+            maxlength: 256,
+            oninput,
+            onkeydown,
+          }),
           h("div.chips", { role: "group", "aria-label": "State" }, Object.keys(FILTERS).map(filter)),
           h("a.button", { href: api.url(`/export.csv?${query()}`) }, "Export CSV"),
         ),
@@ -87,22 +99,40 @@ function table(studies, vocabulary) {
     event.preventDefault();
     next.querySelector("a").focus();
   };
-  const headings = ["Patient", "Study", "Actions", "State", "Changed"].map((name) => h("th", { scope: "col" }, name));
-  return h("table", h("thead", h("tr", headings)), h("tbody", { onkeydown }, studies.map((study) => row(study, vocabulary))));
+  const headings = ["Patient", "Study", "Actions", "State", "Changed"].map((name) =>
+    h("th", { scope: "col" }, name),
+  );
+  return h(
+    "table",
+    h("thead", h("tr", headings)),
+    h(
+      "tbody",
+      { onkeydown },
+      studies.map((study) => row(study, vocabulary)),
+    ),
+  );
 }
 
 function row(study, vocabulary) {
   const nodule = ({ label, site, action, provisional }) =>
     h(
       `li.${action}`,
-      h("span.action", h("span.sign", { "aria-hidden": true }, actionSign(action)), h("b", vocabulary.actions[action])),
+      h(
+        "span.action",
+        h("span.sign", { "aria-hidden": true }, actionSign(action)),
+        h("b", vocabulary.actions[action]),
+      ),
       provisional && h("span.tag", "Provisional"),
       h("span.note", dotted(label, SITES[site])),
     );
   return h(
     "tr",
     { "data-key": study.study_uid },
-    h("td", h("a", { href: path`/studies/${study.study_uid}` }, h("bdi", personName(study.patient.name))), h("p.note", study.patient.id)),
+    h(
+      "td",
+      h("a", { href: path`/studies/${study.study_uid}` }, h("bdi", personName(study.patient.name))),
+      h("p.note", study.patient.id),
+    ),
     h("td", study.accession, h("p.note", dotted(day(study.date), study.description))),
     h("td", h("ul", byLabel(study.nodules).map(nodule))),
     h("td", stateBadge(study.state), h("p.note", study.reason)),
