@@ -10,6 +10,7 @@ PyRadiomics' diagnostics off. Ours is the median of three runs. Every value is a
 - pictologics, given `--pictologics PYTHON` (its own environment, on Python 3.12 or later): first-order
   and the five texture families on the unfiltered image. Both get the region's bounding box as arrays, and
   neither resamples. Shape is left out because pictologics' includes far more, and MCC because it has none.
+  It is timed through its pipeline, which is its counterpart of `extract`, and by its bare functions.
 """
 
 import argparse
@@ -83,7 +84,8 @@ def against_pictologics(title, regions, bin_width, python):
                 print(path, file=peer.stdin, flush=True)
                 theirs_ms.append(json.loads(peer.stdout.readline()))
                 ours_ms.append(timed(partial(extract_arrays, pixels, mask, spacing, params), 7)[0])
-    report(title, "pictologics", ours_ms, theirs_ms)
+    for way, times in zip(("pipeline", "bare functions"), zip(*theirs_ms, strict=True), strict=True):
+        report(title, f"pictologics' {way}", ours_ms, times)
 
 
 def main():

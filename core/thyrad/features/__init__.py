@@ -116,7 +116,7 @@ def warm() -> None:
     """Compile the kernels, or load them from their cache, so that the first real extraction does not wait."""
     params = {"imageType": ULTRASOUND_1125["imageType"]}
     for shape, dtype in (((6, 6), np.float64), ((6, 6, 6), np.float32)):
-        pixels = np.arange(np.prod(shape), dtype=dtype).reshape(shape)
+        pixels = np.indices(shape).sum(axis=0).astype(dtype) * 20
         extract_arrays(pixels, pixels > 0, None, params)
 
 

@@ -101,7 +101,7 @@ def _same_grid(image: sitk.Image, mask: sitk.Image, tolerance: float) -> bool:
 
 def _box_within(image: sitk.Image, mask: sitk.Image, label: int) -> Floats:
     """The outer edges of the region's box, as two continuous indices of the mask, x first."""
-    box = np.array([(side.start, side.stop) for side in _region(mask, label)[0]])[::-1].T - 0.5
+    box: Floats = np.array([(side.start, side.stop) for side in _region(mask, label)[0]])[::-1].T - 0.5
     corners = np.array([_index_in(image, mask.TransformContinuousIndexToPhysicalPoint(c)) for c in box])
     if (corners < -0.501).any() or (corners > np.array(image.GetSize()) - 0.499).any():
         raise InputError("the region reaches outside the image")
@@ -109,7 +109,7 @@ def _box_within(image: sitk.Image, mask: sitk.Image, label: int) -> Floats:
 
 
 def _index_in(image: sitk.Image, point: tuple[float, ...]) -> Floats:
-    return np.array(image.TransformPhysicalPointToContinuousIndex(point))
+    return np.array(image.TransformPhysicalPointToContinuousIndex(point), np.float64)
 
 
 def _new_spacing(mask: sitk.Image, box: Floats, settings: Settings) -> Floats:

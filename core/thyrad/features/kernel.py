@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPSILON = 2.0**-52  # PyRadiomics adds this wherever it might take log(0) or divide by 0
+_LOG2 = np.log2(np.arange(256.0).clip(1))
 
 
 def kernel(function: Function, *, fastmath: set[str] | bool = False) -> Function:
@@ -35,5 +36,9 @@ def summing_kernel(function: Function) -> Function:
 
 
 @kernel
-def entropy_term(probability: float) -> float:
-    return -probability * log2(probability + EPSILON) if probability > 0 else 0.0
+def entropy_term(count: float, total: float, log2_total: float) -> float:
+    """-p log2(p), for p = count / total. Most counts are small whole numbers, whose logarithms are listed."""
+    listed = np.uint8(min(count, 255.0))
+    if listed == count and count < total:
+        return float(count * (log2_total - _LOG2[listed]) / total)
+    return -count / total * log2(count / total + EPSILON)

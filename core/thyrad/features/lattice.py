@@ -4,15 +4,17 @@ The region lies in a flat array with an empty border, so that a direction is one
 and no loop has to look out for an edge.
 """
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thyrad.errors import LimitError
 from thyrad.features import matrices
-from thyrad.features.matrices import Counts, Integers
+from thyrad.features.matrices import Counts, Integers, Places
 
 Steps = Integers  # one row for each direction, one column for each axis
 
@@ -30,57 +32,37 @@ class Lattice:
         self.spacing = spacing
         self.longest_run = max(inside.shape)
         self._inside = inside
-        reach = tuple(
-            0 if axis == skipped_axis else max(1, min(max(distances), size - 1))
-            for axis, size in enumerate(inside.shape)
-        )
-        if prod(2 * far + 1 for far in reach) > MAX_NEIGHBOURS:
-            raise LimitError(f"the setting distances reaches over more than {MAX_NEIGHBOURS} pixels")
-        self.steps = _steps(reach, distances)  # to the neighbours at the chosen distances
-        self._unit_steps = _steps(reach, (1,))
-
-        # A skipped axis is laid out first, so that pixels side by side in memory are always neighbours.
-        order = sorted(range(inside.ndim), key=lambda axis: axis != skipped_axis)
+        farthest = max(distances)
+        reach = [max(1, min(farthest, size - 1)) for size in inside.shape]
+        if skipped_axis is not None:
+            reach[skipped_axis] = 0
         padded = bordered(inside, reach)
-        laid_out = np.ascontiguousarray(padded.transpose(order))
-        places = np.arange(padded.size, dtype=np.uint32).reshape(laid_out.shape).transpose(np.argsort(order))
-        self._last_axis = order[-1]
-        self._strides = np.array(places.strides) // places.itemsize
-        self.occupied = laid_out.ravel()
-        self.where = places[padded]  # in raster order
-
-    @cached_property
-    def offsets(self) -> Integers:
-        return self.steps @ self._strides
-
-    @cached_property
-    def neighbours(self) -> Integers:
-        return np.concatenate([self.offsets, -self.offsets])
+        # A skipped axis is laid out first, so that pixels side by side in memory are always neighbours.
+        first_axis = skipped_axis or 0
+        self._directions = _directions(padded.shape, tuple(reach), distances, first_axis)
+        self.steps, self.offsets, self.neighbours, self.across = self._directions[:4]
+        self.where: Places  # in raster order
+        if first_axis:
+            self.occupied = np.moveaxis(padded, first_axis, 0).ravel()
+            self.where = (np.argwhere(padded) @ self._directions.strides).astype(np.uint32)
+        else:
+            self.occupied = padded.ravel()
+            self.where = self.occupied.nonzero()[0].astype(np.uint32)
 
     @cached_property
     def neighbour_counts(self) -> Counts:
         return matrices.neighbour_sums(self.occupied.astype(np.uint16), self.neighbours)
 
     @cached_property
-    def across(self) -> Integers:
-        """The offsets from a line of pixels to each line that touches it."""
-        forward = self._unit_steps[self._unit_steps[:, self._last_axis] == 0] @ self._strides
-        return np.concatenate([forward, -forward])
-
-    @cached_property
-    def run_steps(self) -> Steps:
-        """PyRadiomics counts runs only in directions in which some line meets the region twice."""
-        kept = [
-            np.count_nonzero(self.occupied[offset:] & self.occupied[:-offset]) > 0 or self._meets_twice(step)
-            for step, offset in zip(
-                self._unit_steps, (self._unit_steps @ self._strides).tolist(), strict=True
-            )
-        ]
-        return self._unit_steps[kept]
-
-    @cached_property
-    def run_offsets(self) -> Integers:
-        return self.run_steps @ self._strides
+    def run_directions(self) -> tuple[Steps, Integers]:
+        """As steps and as offsets. PyRadiomics counts runs only where some line meets the region twice."""
+        steps, offsets = self._directions.unit_steps, self._directions.unit_offsets
+        kept = self.occupied[self.where[len(self.where) // 2] + offsets]  # one pixel settles most directions
+        for direction in (~kept).nonzero()[0]:
+            offset = offsets[direction]
+            has_pair = np.count_nonzero(self.occupied[offset:] & self.occupied[:-offset])
+            kept[direction] = has_pair or self._meets_twice(steps[direction])
+        return steps[kept], offsets[kept]
 
     def _meets_twice(self, step: Integers) -> bool:
         points = np.argwhere(self._inside)
@@ -88,7 +70,31 @@ class Lattice:
         return len(np.unique(line_starts, axis=0)) < len(points)
 
 
-def bordered(region: NDArray[np.bool_], widths: tuple[int, ...]) -> NDArray[np.bool_]:
+class _Directions(NamedTuple):
+    steps: Steps  # to the neighbours at the chosen distances, one of each opposite pair
+    offsets: Integers  # the same in the flat array
+    neighbours: Integers  # those offsets, both ways
+    across: Integers  # from a line of pixels to each line that touches it
+    unit_steps: Steps
+    unit_offsets: Integers
+    strides: Integers
+
+
+def _directions(
+    shape: tuple[int, ...], reach: tuple[int, ...], distances: tuple[int, ...], first_axis: int
+) -> _Directions:
+    order = [first_axis, *(axis for axis in range(len(shape)) if axis != first_axis)]
+    strides = np.array(
+        [prod(shape[later] for later in order[order.index(axis) + 1 :]) for axis in range(len(shape))]
+    )
+    steps, unit_steps = _steps(reach, distances), _steps(reach, (1,))
+    offsets, unit_offsets = steps @ strides, unit_steps @ strides
+    across = unit_offsets[unit_steps[:, order[-1]] == 0]
+    neighbours, across = np.concatenate([offsets, -offsets]), np.concatenate([across, -across])
+    return _Directions(steps, offsets, neighbours, across, unit_steps, unit_offsets, strides)
+
+
+def bordered(region: NDArray[np.bool_], widths: Sequence[int]) -> NDArray[np.bool_]:
     sizes = list(zip(region.shape, widths, strict=True))
     padded = np.zeros([size + 2 * width for size, width in sizes], bool)
     padded[tuple(slice(width, width + size) for size, width in sizes)] = region
@@ -98,6 +104,8 @@ def bordered(region: NDArray[np.bool_], widths: tuple[int, ...]) -> NDArray[np.b
 @lru_cache
 def _steps(reach: tuple[int, ...], distances: tuple[int, ...]) -> Steps:
     """One of each opposite pair of steps whose Chebyshev length is among the distances."""
+    if prod(2 * far + 1 for far in reach) > MAX_NEIGHBOURS:
+        raise LimitError(f"the setting distances reaches over more than {MAX_NEIGHBOURS:,} pixels")
     every = np.indices([2 * far + 1 for far in reach]).reshape(len(reach), -1).T - reach
     forward: Steps = every[len(every) // 2 + 1 :]
     return forward[np.isin(np.abs(forward).max(axis=1), distances)]

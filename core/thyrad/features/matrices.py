@@ -16,6 +16,7 @@ Levels = NDArray[np.uint16]
 Counts = NDArray[np.uint32]
 Places = NDArray[np.uint32]
 Integers = NDArray[np.int64]
+Whole = int | np.int64
 Cells = Floats  # rows of (row, column, count)
 Matrices = tuple[Cells, Integers]  # one for each direction, end to end, and the bounds between them
 
@@ -44,7 +45,7 @@ def _count(keys: Places, where: Places, tally: Counts) -> None:
 
 
 @kernel
-def _put(cells: Cells, n: int, row: int, column: int, count: int) -> int:
+def _put(cells: Cells, n: np.int64, row: Whole, column: Whole, count: Whole) -> np.int64:
     """Write a cell at the end of a list, and return the list's length, which an empty cell does not raise."""
     cell = np.uintp(n)
     cells[cell, 0], cells[cell, 1], cells[cell, 2] = row, column, count
@@ -72,14 +73,16 @@ def cooccurrences(
         for k in range(len(where) if sparse else len(tally)):
             key = np.int64(keys[where[k]]) if sparse else k
             i, j = key >> bits, key & ((1 << bits) - 1)
-            count = np.int64(tally[np.uintp(key)]) * (j > 0)
-            if symmetric and 0 < j <= top_level:
+            count = np.int64(tally[np.uintp(key)])
+            tally[np.uintp(key)] = 0
+            if count == 0 or j == 0:
+                continue
+            if symmetric:
                 mirror = np.uintp(j << bits | i)
-                count += tally[mirror] * (i > 0)
+                count += count if i == j else np.int64(tally[mirror])
                 tally[mirror] = 0
                 n = _put(cells, n, j, i, count * (i != j))
             n = _put(cells, n, i, j, count)
-            tally[np.uintp(key)] = 0
         bounds[direction + 1] = n
     return cells, bounds
 
@@ -112,10 +115,10 @@ def _lengths_so_far(levels: Levels, offset: int, width: np.uint32, keys: Places)
     """Give each pixel the key of its level and of its place in its run, from 1."""
     one = np.uint32(1)
     if offset == 1:
-        run_start = 0
-        for p in range(len(levels) - 1):
-            run_start = max(run_start, p * (levels[p + 1] != levels[p]))
-            keys[p + 1] = levels[p + 1] * width + (p + 1 - run_start)
+        before_run = 0
+        for k in range(len(levels) - 1):
+            before_run = max(before_run, k * (levels[k + 1] != levels[k]))
+            keys[k + 1] = levels[k + 1] * width + (k + 1 - before_run)
         return
     for first in range(offset, len(levels), offset):  # within one offset, no pixel depends on another
         for k in range(min(offset, len(levels) - first)):
@@ -137,10 +140,10 @@ def zones(levels: Levels, across: Integers, top_level: int) -> Matrices:
     """GLSZM: how many connected zones of level i have j pixels. Zones are runs, joined by union-find."""
     run_at, start = np.zeros(len(levels), np.uint32), np.zeros(len(levels) + 1, np.uint32)
     count = 0  # the last run is the empty border, so it can be left out
-    for p in range(len(levels) - 1):
-        start[np.uintp(count + 1)] = p + 1
-        count += levels[p + 1] != levels[p]
-        run_at[p + 1] = count
+    for k in range(len(levels) - 1):
+        start[np.uintp(count + 1)] = k + 1
+        count += levels[k + 1] != levels[k]
+        run_at[k + 1] = count
 
     parent, size = np.empty(count, np.uint32), np.empty(count, np.uint32)
     for run in range(count):

@@ -37,7 +37,7 @@ def extractor(params: Mapping[str, Any]) -> Any:
 @lru_cache(maxsize=8)
 def _extractor(text: str) -> Any:
     try:
-        from pykwalify.errors import PyKwalifyException
+        from pykwalify.errors import PyKwalifyException  # type: ignore[import-untyped]
         from radiomics.featureextractor import RadiomicsFeatureExtractor
     except ImportError as error:
         raise InputError(

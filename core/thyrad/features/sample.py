@@ -1,6 +1,5 @@
 """The region's values on one derived image, and their grey levels."""
 
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from thyrad.features.matrices import Integers, Levels, Places
 from thyrad.features.settings import ImageSettings
 
 MAX_GREY_LEVELS = 16_383
+_HUGE = 1e37  # counts as infinite, since a float32 range would overflow
 
 
 class Sample:
@@ -33,7 +33,7 @@ class Sample:
 
 def _bin_edges(image: str, low: Any, high: Any, settings: ImageSettings) -> Floats:
     """Each bin's lower edge. Float32 extremes stay float32, and move the edges as they do in PyRadiomics."""
-    if not (isfinite(low) and isfinite(high)):
+    if not -_HUGE < float(low) <= float(high) < _HUGE:
         raise InputError(f"the {image} image is not finite in the region: the input is blank, or holds NaN")
     width = settings.bin_width
     if (count := settings.bin_count or (float(high) - float(low)) / width + 2) > MAX_GREY_LEVELS:
@@ -55,7 +55,7 @@ def _bin_edges(image: str, low: Any, high: Any, settings: ImageSettings) -> Floa
 def _discretise(values: Floats, edges: Floats, where: Places, levels: Levels, histogram: Integers) -> None:
     """A value's level is the number of edges at or below it. Division finds the nearest edge."""
     last, lowest = len(edges) - 1, edges[0]
-    per_unit = last / (edges[last] - lowest) if last else 0.0
+    per_unit = last / max(edges[last] - lowest, 1e-300)
     found = np.empty(len(values), np.uint32)
     for k in range(len(values)):
         found[k] = min(np.int32((values[k] - lowest) * per_unit + 0.5), np.int32(last))

@@ -30,7 +30,7 @@ class Scan:
     @cached_property
     def peak(self) -> np.float64:
         """The largest magnitude in the whole image."""
-        return np.maximum(np.float64(self.pixels.max()), -np.float64(self.pixels.min()))
+        return max(np.float64(self.pixels.max()), -np.float64(self.pixels.min()))
 
     def cropped(self, margin: int) -> "Scan":
         window = tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in self.box)
@@ -103,8 +103,8 @@ def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]
 
 
 def _bounding_box(region: NDArray[np.bool_], label: int) -> Box:
-    first = _extent(region.reshape(len(region), -1).any(axis=1), label)
-    return (first,) if region.ndim == 1 else (first, *_bounding_box(region.any(axis=0), label))
+    first = _extent(region.reshape(len(region), -1).max(axis=1), label)
+    return (first,) if region.ndim == 1 else (first, *_bounding_box(region.max(axis=0), label))
 
 
 def _extent(occupied: NDArray[np.bool_], label: int) -> slice:

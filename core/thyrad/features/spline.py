@@ -52,7 +52,7 @@ def resample(pixels: NDArray[Any], positions: Sequence[Floats]) -> NDArray[Any] 
     if ((np.abs(values - whole) < tie) & (whole != 0)).any():
         return None  # the cast truncates
     limits = np.iinfo(pixels.dtype)
-    return values.clip(limits.min, limits.max).astype(pixels.dtype)
+    return np.array(values.clip(limits.min, limits.max), pixels.dtype)
 
 
 def _weights(positions: Floats, size: int) -> tuple[slice, Floats]:

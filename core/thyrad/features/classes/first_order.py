@@ -1,7 +1,7 @@
 """First-order statistics of the region's values, and of their grey levels."""
 
 from collections.abc import Collection
-from math import prod, sqrt
+from math import log2, prod, sqrt
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def features(sample: Sample, _wanted: Collection[str]) -> list[float]:
         "Energy": energy,
         "Entropy": entropy,
         "InterquartileRange": p75 - p25,
-        "Kurtosis": m4 / m2**2 if m2 else 0.0,  # not excess kurtosis
+        "Kurtosis": m4 / m2 / m2 if m2 else 0.0,  # not excess kurtosis
         "Maximum": maximum,
         "Mean": mean,
         "MeanAbsoluteDeviation": deviation,
@@ -41,7 +41,7 @@ def features(sample: Sample, _wanted: Collection[str]) -> list[float]:
         "Range": maximum - minimum,
         "RobustMeanAbsoluteDeviation": _deviation_between(values, p10, p90),
         "RootMeanSquared": sqrt(energy / count),
-        "Skewness": m3 / m2**1.5 if m2 else 0.0,
+        "Skewness": m3 / m2 / sqrt(m2) if m2 else 0.0,
         "StandardDeviation": sqrt(m2),
         "TotalEnergy": energy * prod(sample.lattice.spacing),
         "Uniformity": uniformity,
@@ -84,6 +84,6 @@ def _deviation_between(values: Floats, low: float, high: float) -> float:
 def _disorder(histogram: Integers, count: int) -> tuple[float, float]:
     entropy = uniformity = 0.0
     for pixels in histogram:
-        entropy += entropy_term(pixels / count)
+        entropy += entropy_term(float(pixels), float(count), log2(count))
         uniformity += (pixels / count) * (pixels / count)
     return entropy, uniformity

@@ -1,7 +1,7 @@
 """Features of the grey level co-occurrence matrix (Haralick, Shanmugam and Dinstein, 1973)."""
 
 from collections.abc import Collection
-from math import e, exp, inf, nan, sqrt
+from math import e, exp, inf, log2, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -87,12 +87,13 @@ def _average(cells: Cells, bounds: Integers, top_level: int) -> tuple[Floats, fl
 def _describe(counts: Floats, total: float) -> tuple[float, float, float]:
     """The mean, variance and entropy of the distribution in which k has been seen counts[k] times."""
     mean = variance = entropy = 0.0
+    log2_total = log2(total)
     for k in range(len(counts)):
         mean += k * counts[k]
     mean /= total
     for k in range(len(counts)):
         variance += (k - mean) * (k - mean) * counts[k]
-        entropy += entropy_term(counts[k] / total)
+        entropy += entropy_term(counts[k], total, log2_total)
     return mean, variance / total, entropy
 
 
@@ -115,11 +116,12 @@ def _formulas(cells: Cells, top_level: int) -> Glcm:
     mean_sum, variance_sum, entropy_sum = _describe(of_sum, total)
 
     covariance = energy = entropy = largest = 0.0
+    log2_total, unit = log2(total), 1 / total
     for c in range(len(cells)):
-        p = cells[c, 2] / total
+        p = cells[c, 2] * unit
         covariance += p * (cells[c, 0] - mean_i) * (cells[c, 1] - mean_j)
         energy += p * p
-        entropy += entropy_term(p)
+        entropy += entropy_term(cells[c, 2], total, log2_total)
         largest = max(largest, p)
 
     shade = prominence = 0.0
@@ -130,7 +132,9 @@ def _formulas(cells: Cells, top_level: int) -> Glcm:
 
     inverse = inverse_moment = inverse_normalised = inverse_moment_normalised = inverse_variance = 0.0
     for k in range(top_level):
-        p, share = of_difference[k] / total, k / top_level
+        if of_difference[k] == 0:
+            continue
+        p, share = of_difference[k] * unit, k / top_level
         inverse += p / (1 + k)
         inverse_moment += p / (1 + k * k)
         inverse_normalised += p / (1 + share)

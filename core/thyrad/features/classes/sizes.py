@@ -5,6 +5,7 @@ additions, under different names.
 """
 
 from collections.abc import Collection
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -69,11 +70,10 @@ _COUNT = len(Formulas._fields)
 
 def glrlm(sample: Sample, _wanted: Collection[str]) -> list[float]:
     lattice = sample.lattice
-    runs = matrices.runs(
-        sample.levels, lattice.where, lattice.run_offsets, lattice.longest_run, sample.top_level
-    )
+    steps, offsets = lattice.run_directions
+    runs = matrices.runs(sample.levels, lattice.where, offsets, lattice.longest_run, sample.top_level)
     if norm := sample.settings.weighting_norm:
-        runs = directions.merged(runs, lattice.run_steps * lattice.spacing, norm, lambda mm: mm)
+        runs = directions.merged(runs, steps * lattice.spacing, norm, lambda mm: mm)
     return list(_average(*runs).tolist())
 
 
@@ -118,8 +118,9 @@ def _formulas(cells: Cells) -> Formulas:
     of_level, of_size = np.zeros(int(top_level) + 1), np.zeros(int(top_size) + 1)
     small = large = low = high = small_low = small_high = large_low = large_high = 0.0
     level_variance = size_variance = entropy = 0.0
+    log2_total, unit = log2(total), 1 / total
     for c in range(len(cells)):
-        level, size, p = cells[c, 0], cells[c, 1], cells[c, 2] / total
+        level, size, p = cells[c, 0], cells[c, 1], cells[c, 2] * unit
         highness, largeness = level * level, size * size
         lowness, smallness = 1 / highness, 1 / largeness
         small += p * smallness
@@ -132,15 +133,15 @@ def _formulas(cells: Cells) -> Formulas:
         large_high += p * largeness * highness
         level_variance += p * (level - mean_level) * (level - mean_level)
         size_variance += p * (size - mean_size) * (size - mean_size)
-        entropy += entropy_term(p)
-        of_level[int(level)] += p
-        of_size[int(size)] += p
+        entropy += entropy_term(cells[c, 2], total, log2_total)
+        of_level[np.uint32(level)] += p
+        of_size[np.uint32(size)] += p
 
     # The sum of a marginal's squares, by way of the cells: most sizes of zone do not occur.
     same_level = same_size = 0.0
     for c in range(len(cells)):
-        same_level += cells[c, 2] * of_level[int(cells[c, 0])]
-        same_size += cells[c, 2] * of_size[int(cells[c, 1])]
+        same_level += cells[c, 2] * of_level[np.uint32(cells[c, 0])]
+        same_size += cells[c, 2] * of_size[np.uint32(cells[c, 1])]
 
     return Formulas(
         small, large, low, high, small_low, small_high, large_low, large_high,

@@ -18,16 +18,20 @@ def apply(curve: Curve, scan: Scan) -> Floats:
 
 
 def square(values: Floats, peak: np.float64) -> Floats:
-    return np.square(values * (1 / np.sqrt(peak)), dtype=np.float64)
+    scale: np.float64 = 1 / np.sqrt(peak)
+    return np.square(values * scale)
 
 
 def square_root(values: Floats, peak: np.float64) -> Floats:
-    return np.copysign(np.sqrt(np.abs(values) * peak), values)
+    magnitudes: Floats = np.abs(values) * peak
+    return np.sign(values) * np.sqrt(magnitudes)
 
 
 def logarithm(values: Floats, peak: np.float64) -> Floats:
-    return np.copysign(np.log(np.abs(values) + 1) * (peak / np.log(peak + 1)), values, dtype=np.float64)
+    scale: np.float64 = peak / np.log(peak + 1)
+    return np.sign(values) * np.log(np.abs(values) + 1) * scale
 
 
 def exponential(values: Floats, peak: np.float64) -> Floats:
-    return np.exp(values * (np.log(peak) / peak), dtype=np.float64)
+    rate: np.float64 = np.log(peak) / peak
+    return np.exp(values * rate)
