@@ -9,10 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.outside import ROOT
 from tests.support.training import read_rows, write_rows
 from thyrad.errors import InputError
 from thyrad.models import ModelFile
+from thyrad_plugins.ptc_subtype import PtcSubtype
 from thyrad_service.demo.training_cohorts import DESIGNS, write_cohort
+from thyrad_service.training.outcomes import read_outcomes
 
 QUICK = ("--classifier", "logistic regression")
 
@@ -184,3 +187,17 @@ def test_the_shipped_model_is_evaluated_recalibrated_and_rolled_back_to(thyrad, 
     assert result["description"].startswith("Recalibrated")
     assert "phantoms only" in thyrad("models", "activate", "bmode_malignancy", "--force")
     assert shipped in thyrad("models", "rollback", "bmode_malignancy")
+
+
+def test_the_manuals_commands_and_table_are_accepted_as_printed(thyrad):
+    manual = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    for name in ("studies", "later-studies", "second-segs", "outcomes.xlsx", "later.xlsx"):
+        Path(name).touch()
+    commands = re.findall(r"^thyrad (.*)", manual, re.MULTILINE)
+    assert len(commands) > 4
+    for command in commands:
+        with pytest.raises(InputError, match=r"xlsx workbook|no DICOM study|no (installed|active) model"):
+            thyrad(*command.split())
+    Path("example.csv").write_text(re.search(r"```csv\n(.*?)```", manual, re.DOTALL)[1])
+    answers = read_outcomes(Path("example.csv"), PtcSubtype().recipe().target).answers.values()
+    assert [answer.outcome for answer in answers] == ["classical_ptc", "benign"]

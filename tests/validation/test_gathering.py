@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from pydicom import dcmread
 
 from tests.support.training import outline_again, read_rows, write_rows
 from thyrad.errors import InputError
@@ -111,6 +112,16 @@ def test_a_row_may_name_its_study_by_a_patient_who_has_only_one(site):
     members = list(site.gather().members)
     assert len(members) == 7
     assert members[0].patient == members[-1].patient
+
+
+def test_a_wrong_calibration_costs_one_nodule(site):
+    path = next(site.study(0).glob("US*"))
+    image = dcmread(path)
+    (region,) = image.SequenceOfUltrasoundRegions
+    region.PhysicalDeltaX = region.PhysicalDeltaY = 0.0005
+    image.save_as(path)
+    site.rows[0]["size_mm"] = ""
+    assert causes(site.gather()) == {2: "The nodule cannot be measured."}
 
 
 def test_a_row_that_names_another_patient_does_not_label_the_study(site):

@@ -13,7 +13,7 @@ from thyrad.action.guideline import by_guideline
 from thyrad.assess import case_for, require_inputs
 from thyrad.assessment import ActionCode
 from thyrad.errors import InputError
-from thyrad.facts import FIELDS, text
+from thyrad.facts import FIELDS, Fact, Facts, Source, text
 from thyrad.facts.attach import find_nodule
 from thyrad.facts.table import Row
 from thyrad.imaging import Instance
@@ -48,6 +48,11 @@ class NoduleReading(BaseModel):
     level: str | None = None
     guideline_fna: bool | None = None
     pictures: str = ""  # a digest of the outlined pixels, which no anonymiser changes
+
+    def parsed_facts(self) -> Facts:
+        return Facts.of(
+            Fact(name, text.parse(name, value), Source.READER) for name, value in self.facts.items()
+        )
 
 
 class StudyReading(BaseModel):
@@ -102,7 +107,9 @@ class Extractor:
         except CannotScore as cause:
             return NoduleReading(label=nodule.label, refusal=str(cause))
         except InputError as cause:
-            return NoduleReading(label=nodule.label, refusal="The plugin cannot use it.", detail=str(cause))
+            return NoduleReading(
+                label=nodule.label, refusal="The nodule cannot be measured.", detail=str(cause)
+            )
         except Exception as error:  # one nodule must not end a run of hundreds
             log.exception("The plugin %s failed on nodule %s", self.plugin.name, nodule.id)
             return NoduleReading(
@@ -117,7 +124,7 @@ class Extractor:
         inputs = self.plugin.inputs(case)
         facts, guideline = known_facts(case), case.role(Guideline)
         known = {name: getattr(facts, name) for name in FIELDS}
-        return NoduleReading(
+        reading = NoduleReading(
             label=nodule.label,
             inputs=inputs,
             again={reading: self._again(case, study, other) for reading, other in redrawn.items()},
@@ -129,6 +136,8 @@ class Extractor:
                 [kind for kind in ViewKind if kind in self.plugin.views or features_used(inputs, kind)],
             ),
         )
+        reading.parsed_facts()  # refuses an impossible size, as a wrong calibration gives
+        return reading
 
     def _again(self, case: Case, study: Study, other: Study) -> dict[str, float]:
         """The inputs on another reading's outlines, but for those of views that it did not outline."""

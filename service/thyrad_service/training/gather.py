@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from thyrad.errors import InputError
-from thyrad.facts import Fact, Facts, Source, text
 from thyrad.facts.table import FactsTable, Row
 from thyrad.imaging import Found, Instance, find_instances
 from thyrad.learning import Cohort, Member, Target
@@ -103,6 +102,8 @@ def _image_jobs(sources: Sources, table: Outcomes | None, gathered: Gathered) ->
     if table:
         rows, unmatched = matching.match(table.rows, found.studies)
         gathered.left_out += unmatched
+        if unnamed := sum(entry.item.row is None for entry in unmatched):
+            gathered.notes.append(f"Studies that were offered, but that no row was matched to: {unnamed}.")
     return [
         Job(
             found.studies[uid],
@@ -148,7 +149,7 @@ def _enrol(job: Job, study: StudyReading, answers: Mapping[int, Answer], gathere
             repeat=nodule.again.get("repeat"),
             phantom=study.phantom,
             label=f"{row.number}" if row else "",
-            facts=Facts.of(Fact(n, text.parse(n, value), Source.READER) for n, value in nodule.facts.items()),
+            facts=nodule.parsed_facts(),
             level=nodule.level,
             guideline_fna=nodule.guideline_fna,
             readers=answer.readers,
