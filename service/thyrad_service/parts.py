@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
+from thyrad.errors import InputError
 from thyrad_service import logs
 from thyrad_service.settings import Settings, load_settings
 
@@ -41,12 +42,22 @@ def main(name: str) -> None:
     threading.Thread(target=_die_with_supervisor, daemon=True).start()
     settings = load_settings()
     logs.set_up(name, settings.log_level)
+    try:
+        _run(PARTS[name], settings)
+    except InputError as error:
+        log.critical("This part cannot start", extra={"cause": str(error)})
+        sys.exit(os.EX_CONFIG)
+    except SystemExit as refusal:  # how Uvicorn gives up on its port, having logged why
+        sys.exit(os.EX_CONFIG if refusal.code else 0)
+
+
+def _run(part: Part, settings: Settings) -> None:
     importlib.import_module("thyrad_service.store")  # once, for both sides of the fork
     # In a fork, so that Alembic does not stay in this process's memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
         fork.submit(_await_database, settings).result()
-    sys.modules.update(dict.fromkeys(PARTS[name].without))  # type: ignore[arg-type]
-    pkgutil.resolve_name(PARTS[name].function)(settings)
+    sys.modules.update(dict.fromkeys(part.without))  # type: ignore[arg-type]
+    pkgutil.resolve_name(part.function)(settings)
 
 
 def _die_with_supervisor() -> None:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from thyrad.errors import InputError
 
 _LOOK_EVERY_S = 0.1
-_SETTLED_S = 20  # a part that has run this long was set up rightly
+_SETTLED_S = 20  # a part that fails sooner is started again only after a pause
 _LONGEST_PAUSE_S = 4
 _FINISH_S = 25  # within the 30 s that orchestrators commonly allow
 
@@ -45,7 +45,7 @@ class Child:
         if self._restart_at is None and (status := self.process.poll()) is not None:
             self.end()
             settled = time.monotonic() - self._started_at > _SETTLED_S
-            if status > 0 and not settled and not self._restarts:
+            if status == os.EX_CONFIG and not self._restarts:
                 raise InputError(f"the {self._name} part could not start; its last log line says why")
             log.error("A part died, and will be started again", extra={"role": self._name, "status": status})
             self._pause_s = 0 if settled or status < 0 else min(2 * self._pause_s + 0.5, _LONGEST_PAUSE_S)

@@ -227,12 +227,13 @@ def test_a_wrong_certificate_or_none_is_refused(strict, authority, tmp_path):
     strict.wait_for(lambda: "certificate verify failed" in strict.log)
 
 
-def test_a_port_in_use_ends_serve_with_the_cause(strict, tmp_path):
-    second = Thyrad(tmp_path, dicom_port=strict.port)
-    command = [sys.executable, "-m", "thyrad_service", "serve", "--role", "listener"]
-    ended = subprocess.run(command, env=second.environment, capture_output=True, text=True, timeout=120)
+@pytest.mark.parametrize(("role", "setting"), [("listener", "dicom_port"), ("web", "http_port")])
+def test_a_port_in_use_ends_serve_with_the_cause(strict, tmp_path, role, setting):
+    environment = Thyrad(tmp_path, **{setting: strict.port}).environment
+    command = [sys.executable, "-m", "thyrad_service", "serve", "--role", role]
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert ended.returncode == 1
-    assert f"cannot listen for DICOM on {HOST}:{strict.port}: Address already in use" in ended.stderr
+    assert "address already in use" in ended.stderr.lower()
 
 
 def test_a_full_disk_and_a_full_house_refuse_for_the_time_being(tmp_path):

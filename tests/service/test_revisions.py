@@ -12,12 +12,14 @@ from thyrad.views import Form
 from thyrad_service.chores import sweep
 from thyrad_service.demo import dicom, phantoms
 from thyrad_service.store.columns import now
+from thyrad_service.store.holds import resolve_hold
 from thyrad_service.store.inputs import DRAWING
 from thyrad_service.store.studies import lock_study, revise
 from thyrad_service.store.tables import (
     DrawingRow,
     FactRow,
     FocusLinkRow,
+    HoldRow,
     JobRow,
     KeyImageRow,
     LabRow,
@@ -236,6 +238,32 @@ def test_a_pet_focus_reaches_the_next_six_months_until_a_reader_links_it(bench):
     bench.work()
     assert result(bench, soon)["earlier_foci"] == []
     assert result(bench, soon)["nodules"][0]["facts"]["fdg_uptake"]["value"] == "focal"
+
+
+def test_two_pets_of_one_patient_are_each_reported_once(bench):
+    for slices, seg in (pet_study(patient_id="7"), pet_study(patient_id="7")):
+        bench.score(*slices, seg)
+    assert [row.study_json["earlier_foci"] for row in bench.rows(ReportRow)] == [[], []]
+
+
+def test_a_pet_that_proves_to_be_another_patients_takes_its_focus_along(bench):
+    wrong, right = (bench.score(*phantom_study(patient_id=name)) for name in ("WRONG", "RIGHT"))
+    slices, seg = pet_study(patient_id="WRONG")
+    pet = bench.score(*slices, seg)
+    focus_id, nodule_id = (result(bench, study)["nodules"][0]["id"] for study in (pet, wrong))
+    edit(bench, wrong, FocusLinkRow(study_id=wrong.id, focus_id=focus_id, nodule_id=nodule_id, author="a"))
+    edit(bench, pet, FactRow(study_id=pet.id, nodule_id="", name="age", value="12", author="a"))
+    for dataset in (*slices, seg):
+        dataset.PatientID = "RIGHT"
+    bench.score(*slices, seg)
+
+    (hold,) = bench.rows(HoldRow)
+    with bench.store.write() as db:
+        resolve_hold(db, lock_study(db, pet.id), hold, hold.choices[1])
+    bench.work()
+    assert [len(result(bench, study)["earlier_foci"]) for study in (wrong, right)] == [0, 1]
+    assert "fdg_uptake" not in result(bench, wrong)["nodules"][0]["facts"]
+    assert result(bench, pet)["nodules"][0]["facts"]["age"]["source"] == "header"
 
 
 def test_shadow_mode_scores_and_sends_nothing(bench_with):

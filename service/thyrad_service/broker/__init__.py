@@ -39,7 +39,7 @@ class Broker:
             app.conf.broker_transport = "thyrad_service.broker.files:Transport"
             options = {"folder": str(self._settings.data_dir / "broker"), "consumed": [STUDIES]}
         app.conf.update(
-            broker_url=self._settings.broker_url or "filesystem://",
+            broker_url=self._settings.broker_url or "filesystem://localhost",
             broker_transport_options=options,
             task_default_queue=STUDIES,
             task_ignore_result=True,

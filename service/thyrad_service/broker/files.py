@@ -25,11 +25,11 @@ class Channel(filesystem.Channel):
     get_table = virtual.Channel.get_table
     _delete = virtual.Channel._delete
 
-    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         bell = self.connection.bell(queue)
         name = f"{time.time_ns():016x}{uuid.uuid4().hex}"
         draft = self.connection.folder / f"{name}.part"
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.rename(self.connection.folder / queue / name)
         with suppress(BlockingIOError):  # it has been rung often enough
             os.write(bell, b"!")

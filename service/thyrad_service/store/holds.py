@@ -9,8 +9,18 @@ from sqlalchemy.orm import Session
 from thyrad.errors import InputError
 from thyrad.imaging import Instance
 from thyrad_service.store import Transaction
+from thyrad_service.store.foci import unlink_study
 from thyrad_service.store.studies import lock_study, name_patient, revise
-from thyrad_service.store.tables import HoldKind, HoldRow, InstanceRow, OutboxRow, Standing, State, StudyRow
+from thyrad_service.store.tables import (
+    FactRow,
+    HoldKind,
+    HoldRow,
+    InstanceRow,
+    OutboxRow,
+    Standing,
+    State,
+    StudyRow,
+)
 
 
 def contests(db: Session, study: StudyRow) -> list[list[InstanceRow]]:
@@ -72,6 +82,8 @@ def _choose_patient(db: Session, study: StudyRow, kept: InstanceRow) -> list[Ins
     ).all()
     rejected = [row for row in mine if differ_in_patient(row, kept)]
     if mine[0] in rejected:  # the study has gone by the wrong patient so far
+        unlink_study(db, study)
+        db.execute(delete(FactRow).filter_by(study_id=study.id))  # some came from that patient's chart
         name_patient(study, kept.patient)
         db.execute(delete(OutboxRow).filter_by(study_id=study.id))
     return rejected

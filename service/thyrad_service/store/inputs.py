@@ -10,18 +10,16 @@ from sqlalchemy.orm import Session
 from thyrad.drawings import Drawing
 from thyrad.facts import Fact, Source
 from thyrad.facts.text import parse
-from thyrad.facts.vocabulary import FdgUptake, Site
+from thyrad.facts.vocabulary import FdgUptake
 from thyrad.imaging import Instance
 from thyrad.options import Options
-from thyrad.study import EarlierFocus
 from thyrad.views import ViewKind
+from thyrad_service.store.foci import foci_before
 from thyrad_service.store.spool import Spool
-from thyrad_service.store.studies import of_patient
 from thyrad_service.store.tables import (
     DrawingRow,
     FactRow,
     FocusLinkRow,
-    FocusRow,
     InstanceRow,
     LabRow,
     Standing,
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
     from thyrad_service.pipeline import Edits
 
 DRAWING = TypeAdapter(Drawing)
-FOCUS_COUNTS_FOR = dt.timedelta(days=184)  # the longest six months
 
 
 def instances_by_id(db: Session, spool: Spool, study: StudyRow) -> dict[int, Instance]:
@@ -69,25 +66,6 @@ def edits_of(db: Session, study: StudyRow, options: Options = Options()) -> "Edi
         view_kinds={view.key: ViewKind(view.kind) for view in views if view.kind},
         earlier_foci=[focus for focus in foci_before(db, study) if focus.nodule_id not in settled],
     )
-
-
-def foci_before(db: Session, study: StudyRow) -> list[EarlierFocus]:
-    """The patient's PET foci of the six months up to this study, whether or not a reader has seen to them."""
-    rows = db.execute(
-        select(FocusRow, StudyRow)
-        .join(StudyRow)
-        .where(of_patient(study.patient_id, study.issuer), StudyRow.id != study.id)
-        .order_by(StudyRow.date, FocusRow.nodule_id)
-    )
-    return [
-        EarlierFocus(focus.nodule_id, pet.uid, pet.day, Site(focus.site) if focus.site else None)
-        for focus, pet in rows
-        if follows(study, pet)
-    ]
-
-
-def follows(study: StudyRow, pet: StudyRow) -> bool:
-    return dt.timedelta() <= study.day - pet.day <= FOCUS_COUNTS_FOR
 
 
 def _entered(db: Session, study: StudyRow) -> list[Fact]:

@@ -3,9 +3,10 @@
 import datetime as dt
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from thyrad.assessment import Assessment
+from thyrad.facts.vocabulary import Site
 from thyrad.imaging import Instance
 from thyrad.serialise import study_json
 from thyrad.study import Patient, SkipKind, Skipped
@@ -14,12 +15,11 @@ from thyrad_service.listener.recording import NO_OUTLINE
 from thyrad_service.settings import Settings
 from thyrad_service.store import Transaction
 from thyrad_service.store.columns import now
-from thyrad_service.store.inputs import follows
+from thyrad_service.store.foci import replace_foci
 from thyrad_service.store.outbox import post, show_delivery
-from thyrad_service.store.studies import lock_study, name_patient, of_patient, revise
+from thyrad_service.store.studies import name_patient
 from thyrad_service.store.tables import (
     FetchRow,
-    FocusRow,
     InstanceRow,
     ReportRow,
     ResultRow,
@@ -58,7 +58,7 @@ def store_assessment(db: Transaction, study: StudyRow, assessment: Assessment, s
         "notes": _notes(assessment),
     }
     _store_views(db, study, assessment)
-    _store_foci(db, study, assessment)
+    replace_foci(db, study, _foci(assessment))
     store_awaited(db, study, assessment.skipped)
     if settings.fetch_from:
         _order_images(db, study, _waiting(assessment.skipped), settings.fetch_after_s)
@@ -112,24 +112,12 @@ def _store_views(db: Transaction, study: StudyRow, assessment: Assessment) -> No
     )
 
 
-def _store_foci(db: Transaction, study: StudyRow, assessment: Assessment) -> None:
-    """A change of foci is a change of input to the patient's studies of the next six months."""
-    foci = {
+def _foci(assessment: Assessment) -> dict[str, Site | None]:
+    return {
         nodule.id: nodule.facts.site
         for nodule in assessment.nodules
         if any(view.kind is ViewKind.PET for view in nodule.views)
     }
-    stored = db.scalars(select(FocusRow).filter_by(study_id=study.id)).all()
-    if foci == {row.nodule_id: row.site for row in stored}:
-        return
-    db.execute(delete(FocusRow).filter_by(study_id=study.id))
-    db.add_all(
-        FocusRow(study_id=study.id, nodule_id=nodule_id, site=site) for nodule_id, site in foci.items()
-    )
-    others = select(StudyRow).where(of_patient(study.patient_id, study.issuer), StudyRow.id != study.id)
-    for other in db.scalars(others.filter_by(outlined=True).order_by(StudyRow.id)).all():
-        if follows(other, study) and (later := lock_study(db, other.id)):
-            revise(db, later)
 
 
 def _order_images(db: Transaction, study: StudyRow, waiting: list[Skipped], after_s: float) -> None:
