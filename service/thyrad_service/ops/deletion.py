@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from thyrad.errors import InputError
 from thyrad_service.store import Store, Transaction
 from thyrad_service.store.columns import now
-from thyrad_service.store.inputs import FOCUS_COUNTS_FOR
+from thyrad_service.store.foci import FOCUS_COUNTS_FOR
 from thyrad_service.store.outbox import latest_report
 from thyrad_service.store.studies import audit, lock_study, of_patient
 from thyrad_service.store.tables import (
@@ -85,10 +85,17 @@ def purge(store: Store, patient_id: str, issuer: str, actor: str, *, unsent: boo
         for study in found.studies:
             _delete_study(store, db, study, actor, "study.purge")
         audit(db, actor, "patient.purge", studies=len(found.studies), labs=len(found.labs))
-    if store.engine.name == "sqlite":  # its write-ahead log still holds the rows
-        with closing(store.engine.raw_connection()) as connection:
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if store.engine.name == "sqlite":
+        _empty_write_ahead_log(store)
     return found
+
+
+def _empty_write_ahead_log(store: Store) -> None:
+    """It still holds the deleted rows. Writers wait meanwhile, so a long reader is not waited for."""
+    with closing(store.engine.raw_connection()) as connection:
+        connection.detach()
+        for pragma in ("busy_timeout=1000", "wal_checkpoint(TRUNCATE)"):
+            connection.cursor().execute(f"PRAGMA {pragma}")
 
 
 def expire(store: Store) -> None:

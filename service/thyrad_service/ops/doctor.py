@@ -193,8 +193,8 @@ def _plugins(settings: Settings) -> Iterator[Finding]:
     registry, shelf = discover(settings.disabled_plugins), Shelf(settings.data_dir / "models")
     for name, reason in registry.unavailable.items():
         yield fault(f"plugin {name}", reason, "reinstall its package, or list it in disabled_plugins")
-    for plugin in registry.plugins:
-        yield _model(plugin, shelf)
+    if os.access(settings.data_dir, os.X_OK):  # or else the disk's fault says it all
+        yield from (_model(plugin, shelf) for plugin in registry.plugins)
     names = {plugin.name for plugin in registry.plugins}
     for name in sorted({*settings.providers.values(), *settings.plugin_options} - names):
         mend = f"in providers and plugin_options, use {', '.join(sorted(names))}"

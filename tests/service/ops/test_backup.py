@@ -47,9 +47,7 @@ def test_a_backup_of_either_database_is_restored_whole_to_either(bench, empty, t
     thyrad(bench.settings, "backup", tmp_path / "what? 100%")
     thyrad(empty.settings, "restore", tmp_path / "what? 100%")
     assert contents(empty) == contents(bench)
-    assert [d.Modality for d in deliver(empty.store) if d.StudyInstanceUID == image.StudyInstanceUID][
-        0
-    ] == "SR"
+    assert [dataset.Modality for dataset in deliver(empty.store)] == ["SR", "US"]
     assert empty.score(*phantom_study()).id == 2
 
 

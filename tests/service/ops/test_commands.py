@@ -37,6 +37,7 @@ def samples(store):
     }
 
 
+@pytest.mark.filterwarnings("ignore:Found unknown escape sequence")
 def test_a_failed_study_is_listed_explained_and_retried(bench):
     image, segmentation = phantom_study(accession="A\x1b[2J", patient_name="Secret^Sue")
     study = bench.receive(image, segmentation)
@@ -111,7 +112,6 @@ def test_the_doctor_names_each_fault_and_how_to_mend_it(site, tmp_path, monkeypa
             "destinations": {"down": f"DOWN@{HOST}:{free_port()}", "plain": f"tls://{archive.address}"},
             "fetch_from": f"http://{HOST}:{free_port()}/dicom-web",
         }
-        archive._ae.acse_timeout = 1
         found = faults(site)
     peers = {"peer down", "peer plain", "peer fetch_from"}
     assert found.keys() == {"disk", "HTTPS", "plugin broken", "plugin b_model", *peers}
