@@ -1,6 +1,7 @@
 """Real pictures as DICOM studies on disk. Each study is a list of paths, the SEG last."""
 
 import csv
+import uuid
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -8,6 +9,11 @@ from PIL import Image, ImageDraw
 from tests.support.outside import data
 from thyrad.imaging import find_instances, read_study
 from thyrad_service.demo import dicom
+
+
+def _exam():
+    """Of a new patient, since a PET focus has that patient's ultrasound studies reported again."""
+    return dicom.Exam(patient_id=uuid.uuid4().hex)
 
 
 def ultrasound(count, folder):
@@ -22,7 +28,7 @@ def _ultrasound(row, folder):
     picture = Image.open(data("tn5000") / row["image"]).convert("L")
     mask = Image.new("1", picture.size)
     ImageDraw.Draw(mask).ellipse([int(row[edge]) for edge in ("xmin", "ymin", "xmax", "ymax")], fill=1)
-    image = dicom.ultrasound(dicom.Exam(), np.asarray(picture), 0.08)
+    image = dicom.ultrasound(_exam(), np.asarray(picture), 0.08)
     return dicom.save([image, dicom.segmentation(image, dicom.Segment(np.asarray(mask)))], folder)
 
 
@@ -32,7 +38,7 @@ def pet(count, folder):
     found = []
     for nodule in read_study(instances, all_segments=True, whole_series=True).nodules[:count]:
         (view,) = nodule.views
-        slices = dicom.pet_series(dicom.Exam(), view.pixels, view.spacing_mm)
+        slices = dicom.pet_series(_exam(), view.pixels, view.spacing_mm)
         seg = dicom.segmentation(slices, dicom.Segment(view.mask))
         found.append(dicom.save([*slices, seg], folder / str(len(found))))
     return found

@@ -15,7 +15,8 @@ from thyrad.views import ViewKind
 from thyrad.wording import fact_names
 from thyrad_service.store import Store, Transaction
 from thyrad_service.store.columns import now
-from thyrad_service.store.inputs import DRAWING, foci_before
+from thyrad_service.store.foci import foci_before
+from thyrad_service.store.inputs import DRAWING
 from thyrad_service.store.studies import audit, lock_study, revise
 from thyrad_service.store.tables import DrawingRow, FactRow, FocusLinkRow, StudyRow, ViewRow
 from thyrad_service.web.errors import Conflict, NotFound
