@@ -7,10 +7,10 @@ PyRadiomics' diagnostics off. Ours is the median of three runs. Every value is a
   has no spacing, and it matters to the LoG's width and the gradient's grey levels, so half the nodules are
   measured in pixels and half at a typical 0.07 mm.
 - PET: 960 features of the 11 head-and-neck lesions, each on the whole-body volume.
-- pictologics, given `--pictologics PYTHON` (its own environment, on Python 3.12 or later): first-order
-  and the five texture families on the unfiltered image. Both get the region's bounding box as arrays, and
-  neither resamples. Shape is left out because pictologics' includes far more, and MCC because it has none.
-  It is timed through its pipeline, which is its counterpart of `extract`, and by its bare functions.
+- pictologics, given `--pictologics PYTHON` (its own environment, on Python 3.12 or later): first-order and
+  the five texture families on the unfiltered image, with no resampling. Shape is left out because its shape
+  includes far more, and MCC because it has none. Its pipeline is the counterpart of `extract`, and both get
+  the whole image, then just the region's bounding box. On the box, its bare functions are timed as well.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import json
 import os
 import tempfile
 import time
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -73,19 +74,24 @@ def against_pyradiomics(title, regions, params):
 
 def against_pictologics(title, regions, bin_width, python):
     params = {"setting": {"binWidth": bin_width}, "featureClass": UNFILTERED}
-    ours_ms, theirs_ms = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        command = [python, Path(__file__).with_name("features_pictologics.py")]
-        with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=os.environ | PEER_SETTINGS) as peer:
-            for whole, whole_mask, spacing in regions:
-                (box,) = find_objects(whole_mask.astype(np.uint8))
-                pixels, mask = whole[box].astype(np.float64), whole_mask[box].copy()
+    times = defaultdict(list)
+    command = [python, Path(__file__).with_name("features_pictologics.py")]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=os.environ | PEER_SETTINGS) as peer,
+    ):
+        for whole, whole_mask, spacing in regions:
+            (box,) = find_objects(whole_mask.astype(np.uint8))
+            for extent, window in (("whole image", ...), ("bounding box", box)):
+                pixels, mask = whole[window].astype(np.float64), whole_mask[window].copy()
                 np.savez(path := Path(folder, "region.npz"), pixels=pixels, mask=mask, bin_width=bin_width)
-                print(path, file=peer.stdin, flush=True)
-                theirs_ms.append(json.loads(peer.stdout.readline()))
-                ours_ms.append(timed(partial(extract_arrays, pixels, mask, spacing, params), 7)[0])
-    for way, times in zip(("pipeline", "bare functions"), zip(*theirs_ms, strict=True), strict=True):
-        report(title, f"pictologics' {way}", ours_ms, times)
+                print(json.dumps([str(path), window is box]), file=peer.stdin, flush=True)
+                theirs = json.loads(peer.stdout.readline())
+                ours = timed(partial(extract_arrays, pixels, mask, spacing, params), 7)[0]
+                for way in theirs:
+                    times[extent, way].append((ours, theirs[way]))
+    for (extent, way), pairs in times.items():
+        report(f"{title}, {extent}", f"pictologics' {way}", *zip(*pairs, strict=True))
 
 
 def main():

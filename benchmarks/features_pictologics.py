@@ -1,7 +1,7 @@
 """pictologics' side of benchmarks.features, run in its own environment.
 
-For each region's file named on standard input, it prints two times in milliseconds, each the median CPU time
-of seven runs: through its pipeline, and by calling its feature functions directly on prepared arrays.
+For each region's file named on standard input, it prints the median CPU time of seven runs in milliseconds:
+through its pipeline, and on a bounding box also by calling its feature functions directly.
 """
 
 import json
@@ -47,8 +47,8 @@ def milliseconds(call):
 
 
 def main():
-    for line in sys.stdin:
-        region = np.load(line.strip())
+    for path, is_box in map(json.loads, sys.stdin):
+        region = np.load(path)
         pixels, inside = (np.ascontiguousarray(np.atleast_3d(region[name]).T) for name in ("pixels", "mask"))
         width = float(region["bin_width"])
         arguments = (
@@ -56,8 +56,10 @@ def main():
             inside.astype(np.uint8),
             {"bin_width": width, "min_val": pixels[inside].min() // width * width},
         )
-        calls = by_pipeline(*arguments), partial(by_functions, *arguments)
-        print(json.dumps([milliseconds(call) for call in calls]), flush=True)
+        times = {"pipeline": milliseconds(by_pipeline(*arguments))}
+        if is_box:
+            times["bare functions"] = milliseconds(partial(by_functions, *arguments))
+        print(json.dumps(times), flush=True)
 
 
 if __name__ == "__main__":

@@ -83,13 +83,12 @@ class _Directions(NamedTuple):
 def _directions(
     shape: tuple[int, ...], reach: tuple[int, ...], distances: tuple[int, ...], first_axis: int
 ) -> _Directions:
-    order = [first_axis, *(axis for axis in range(len(shape)) if axis != first_axis)]
-    strides = np.array(
-        [prod(shape[later] for later in order[order.index(axis) + 1 :]) for axis in range(len(shape))]
-    )
+    others = shape[:first_axis] + shape[first_axis + 1 :]
+    spans = [prod(others[axis + 1 :]) for axis in range(len(others))]
+    strides = np.array([*spans[:first_axis], prod(others), *spans[first_axis:]])
     steps, unit_steps = _steps(reach, distances), _steps(reach, (1,))
     offsets, unit_offsets = steps @ strides, unit_steps @ strides
-    across = unit_offsets[unit_steps[:, order[-1]] == 0]
+    across = unit_offsets[unit_steps[:, -2 if first_axis == len(shape) - 1 else -1] == 0]
     neighbours, across = np.concatenate([offsets, -offsets]), np.concatenate([across, -across])
     return _Directions(steps, offsets, neighbours, across, unit_steps, unit_offsets, strides)
 

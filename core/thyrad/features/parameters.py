@@ -60,13 +60,16 @@ def as_json(params: Mapping[str, Any]) -> str:
     """The same text for equal parameters, whichever kinds of mapping, sequence and number hold them."""
     if not isinstance(params, Mapping):
         raise InputError("the parameters must be a mapping of setting, imageType and featureClass")
-    return json.dumps(params, default=_plain)
+    return _ENCODER.encode(params)
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_ENCODER = json.JSONEncoder(default=_plain)
 
 
 @lru_cache(maxsize=64)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thyrad.errors import InputError
+from thyrad.features.kernel import kernel
 from thyrad.features.settings import Settings
 
 Box = tuple[slice, ...]
@@ -96,22 +97,35 @@ def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]
     if mask.dtype == bool:
         mask, label = mask.view(np.uint8), 1
     # One quick pass leaves the few slices of a whole-body mask that are worth comparing.
-    slab = _extent(mask.reshape(len(mask), -1).max(axis=1) >= label, label)
-    region = (np.trunc(mask[slab]) if mask.dtype.kind == "f" else mask[slab]) == label
-    box = _bounding_box(region, label)
-    return _shifted(box, [slab.start] + [0] * (mask.ndim - 1)), region[box].copy()
-
-
-def _bounding_box(region: NDArray[np.bool_], label: int) -> Box:
-    first = _extent(region.reshape(len(region), -1).max(axis=1), label)
-    return (first,) if region.ndim == 1 else (first, *_bounding_box(region.max(axis=0), label))
-
-
-def _extent(occupied: NDArray[np.bool_], label: int) -> slice:
-    (found,) = occupied.nonzero()
-    if not found.size:
+    (slices,) = (np.maximum.reduce(mask.reshape(len(mask), -1), axis=1) >= label).nonzero()
+    first, stop = (int(slices[0]), int(slices[-1]) + 1) if len(slices) else (0, 1)
+    region = np.equal(
+        np.trunc(mask[first:stop]) if mask.dtype.kind == "f" else mask[first:stop], label, order="C"
+    )
+    box = tuple(slice(*side) for side in _bounds(region.reshape(-1, *region.shape[-2:]))[-mask.ndim :])
+    if not box[0].stop:
         raise InputError(f"the region is empty: no pixel of the mask has the label {label}")
-    return slice(int(found[0]), int(found[-1]) + 1)
+    return (slice(box[0].start + first, box[0].stop + first), *box[1:]), region[box].copy()
+
+
+@kernel
+def _bounds(region: NDArray[np.bool_]) -> tuple[tuple[int, int], ...]:
+    """Where the region starts and stops along each of three axes. An empty one stops at 0."""
+    z0, y0, x0 = region.shape
+    z1 = y1 = x1 = 0
+    columns = np.zeros(region.shape[2], np.bool_)
+    for z in range(region.shape[0]):
+        for y in range(region.shape[1]):
+            occupied = False
+            for x in range(region.shape[2]):
+                occupied |= region[z, y, x]
+                columns[x] |= region[z, y, x]
+            if occupied:
+                z0, z1, y0, y1 = min(z0, z), z + 1, min(y0, y), max(y1, y + 1)
+    for x in range(len(columns)):
+        if columns[x]:
+            x0, x1 = min(x0, x), x + 1
+    return (z0, z1), (y0, y1), (x0, x1)
 
 
 def _shifted(box: Box, shifts: Sequence[int]) -> Box:
