@@ -19,7 +19,7 @@ from thyrad_service.web.roles import Role
 from thyrad_service.web.tables import AccountRow, SecretRow
 
 VIEWER = "http://127.0.0.1:3000"
-OPEN_TO_ALL = {"/healthz", "/readyz", "/api/session/setup", "/api/session/token"}
+OPEN_TO_ALL = {"/healthz", "/readyz", "/metrics", "/api/session/setup", "/api/session/token"}
 
 
 @pytest.fixture(scope="module")

@@ -176,6 +176,17 @@ def test_the_image_and_the_open_card_follow_each_other_in_a_narrow_window(page, 
         assert page.locator(part).evaluate("e => e.scrollWidth <= e.clientWidth")
 
 
+def test_two_cards_are_joined_and_parted_again(page, open_study):
+    open_study(nodules(("Nodule 1", Site.LEFT), ("Nodule 2", Site.LEFT)))
+    page.get_by_text("Views and measurements").click()
+    page.get_by_role("button", name="Join with Nodule 2").click()
+    expect(page.locator(".card")).to_have_count(1)
+    page.get_by_role("button", name="Make it a nodule of its own").last.click()
+    expect(page.locator(".card")).to_have_count(2)
+    page.get_by_text("Who changed what").click()
+    expect(page.locator(".history")).to_contain_text("demo joined two nodules")
+
+
 def test_an_administrator_resolves_a_hold(page, open_study):
     open_study(of_two_patients(), "held")
     page.get_by_role("listitem").filter(has_text="Phantom, Ann").get_by_role("button").click()

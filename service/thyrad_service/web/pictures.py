@@ -58,7 +58,7 @@ def _picture(item: Instance) -> Picture:
 def find_image(store: Store, db: Session, study: StudyRow, sop_instance_uid: str) -> Instance:
     query = select(InstanceRow).filter_by(study_id=study.id, sop_instance_uid=sop_instance_uid)
     row = db.scalar(query.filter_by(standing=Standing.IN_USE))
-    image = row and instance_of(store, row)
+    image = instance_of(store, row) if row else None
     if image is None or image.kind not in (ObjectKind.ULTRASOUND, ObjectKind.PET):
         raise NotFound("thyrad has not received this image. Send it from the PACS first.")
     return image

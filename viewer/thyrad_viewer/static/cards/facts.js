@@ -6,7 +6,7 @@ export const DESCRIPTORS = ["composition", "echogenicity", "shape", "margin", "e
 
 const SOURCES = {
   measured: "measured",
-  header: "from the image",
+  header: "from DICOM",
   report: "from a report",
   laboratory: "from the lab",
 };
@@ -33,6 +33,17 @@ export function factRows(panel, noduleId, names, needed = []) {
       panel.problemAt(where),
     );
   });
+}
+
+/** The same rows, folded away under a title. */
+export function factSection(panel, title, noduleId, names, needed) {
+  const given = names.filter((name) => panel.live.fact(noduleId, name)).length;
+  return h(
+    "details",
+    { "data-key": title },
+    h("summary", title, given > 0 && ` (${given} given)`),
+    h("div.facts", factRows(panel, noduleId, names, needed)),
+  );
 }
 
 function chips(form, fact, set) {

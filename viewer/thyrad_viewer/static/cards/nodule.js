@@ -3,10 +3,11 @@
 import { path } from "../api.js";
 import { button, h } from "../dom.js";
 import { SITES, actionSign, capital, dotted } from "../words.js";
-import { DESCRIPTORS, factRows } from "./facts.js";
+import { DESCRIPTORS, factRows, factSection } from "./facts.js";
 import { briefResults, guidelineLine, results } from "./results.js";
 
 const ALWAYS_SHOWN = [...DESCRIPTORS, "site", "size_mm"];
+const STIFFNESS = ["emax_kpa", "emean_kpa", "emin_kpa", "qbox_ratio"];
 
 // TI-RADS describes what ultrasound shows, so a PET focus is not asked for it.
 const hasUltrasound = (nodule) => nodule.views.some((view) => view.kind !== "pet");
@@ -99,16 +100,13 @@ function descriptors(panel, nodule) {
 function more(panel, nodule) {
   const { facts } = panel.live.vocabulary;
   const names = Object.keys(facts).filter((name) => !facts[name].patient && !ALWAYS_SHOWN.includes(name));
-  const given = names.filter((name) => panel.live.fact(nodule.id, name)).length;
   const notes = new Set(nodule.views.flatMap((view) => view.notes ?? []));
+  const others = names.filter((name) => !STIFFNESS.includes(name));
   return h(
     "div.more",
     [...notes].map((note) => h("p.caution", "⚠ ", capital(note))),
-    h(
-      "details.other-facts",
-      h("summary", "Stiffness, flow, contrast and history", given > 0 && ` (${given} given)`),
-      h("div.facts", factRows(panel, nodule.id, names, needs(nodule))),
-    ),
+    factSection(panel, "Stiffness", nodule.id, STIFFNESS, needs(nodule)),
+    factSection(panel, "Other descriptors and history", nodule.id, others, needs(nodule)),
     h(
       "details.views",
       h("summary", `Views and measurements (${nodule.views.length})`),

@@ -8,7 +8,7 @@
 
 import { button, h, render } from "../dom.js";
 import { byLabel } from "../words.js";
-import { factRows } from "./facts.js";
+import { factSection } from "./facts.js";
 import { LiveStudy, PATIENT } from "./live-study.js";
 import { needs, noduleCard, overview } from "./nodule.js";
 import { foci, holds, skipped, status } from "./notices.js";
@@ -51,7 +51,7 @@ export class Panel {
   select(nodule, view = nodule.views[0]) {
     this.#open(nodule);
     this.attempt(
-      "viewer",
+      "top",
       Promise.resolve(view).then((wanted) => this.viewer.show(wanted)),
     );
   }
@@ -103,10 +103,10 @@ export class Panel {
     this.#keepingPlace(() => {
       render(
         this.#top,
-        status(this),
+        h("div.state-row", this.#report.copyButton(), status(this)),
         study.state !== "held" && this.#drawingBar(),
         overview(this),
-        this.problemAt("viewer"),
+        this.problemAt("top"),
       );
       const cards = this.nodules.map((nodule) => noduleCard(this, nodule));
       render(
@@ -166,11 +166,9 @@ export class Panel {
     if (!this.nodules.length) return null;
     const { facts } = this.live.vocabulary;
     const names = Object.keys(facts).filter((name) => facts[name].patient);
-    const given = names.filter((name) => this.live.fact(PATIENT, name)).length;
     return h(
-      "details.patient",
-      h("summary", "Patient and labs", given > 0 && ` (${given} given)`),
-      h("div.facts", factRows(this, PATIENT, names, this.nodules.flatMap(needs))),
+      "div.patient",
+      factSection(this, "Patient and labs", PATIENT, names, this.nodules.flatMap(needs)),
     );
   }
 

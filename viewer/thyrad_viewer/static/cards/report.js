@@ -1,4 +1,4 @@
-// The foot of the panel: the report's text, what else can be done with the study, and who changed what.
+// The report's text, what else can be done with the study, and who changed what.
 
 import { path } from "../api.js";
 import { button, h } from "../dom.js";
@@ -31,6 +31,12 @@ export class ReportSection {
     this.#panel = panel;
   }
 
+  copyButton() {
+    const copy = () => this.#panel.attempt("top", this.#copy());
+    const label = this.#copied && this.#isCurrent ? "✓ Copied" : "Copy report text";
+    return this.#panel.live.study.report && button(label, copy, { disabled: !this.#isCurrent });
+  }
+
   view() {
     const panel = this.#panel;
     const { live } = panel;
@@ -39,17 +45,10 @@ export class ReportSection {
     const post = (subpath) => () => panel.attempt("report", live.change("POST", subpath));
     const link = (label, subpath) =>
       panel.viewer.sameOrigin && h("a.button", { href: live.url(subpath), target: "_blank" }, label);
-    const copy = () => panel.attempt("report", this.#copy());
-    const isCurrent = report && !live.outdated && this.#text?.number === report.number;
     return h(
       "section.report",
       h(
         "div.buttons",
-        report &&
-          button(this.#copied ? "✓ Copied" : "Copy report text", copy, {
-            class: "primary",
-            disabled: !isCurrent,
-          }),
         report && panel.selected && link("Key image", path`/nodules/${panel.selected}/key-image`),
         report && link("SR file", "/report"),
         report && button("Send again", post("/resend")),
@@ -61,7 +60,7 @@ export class ReportSection {
         h(
           "details.text",
           h("summary", `Text of report ${report.number}`),
-          h("pre", isCurrent ? this.#text.words : "…"),
+          h("pre", this.#isCurrent ? this.#text.words : "…"),
         ),
       this.#history.length > 0 &&
         h(
@@ -74,6 +73,11 @@ export class ReportSection {
         ),
       h("p.note", "For research use. Results are unverified, and thyrad is not a medical device."),
     );
+  }
+
+  get #isCurrent() {
+    const { live } = this.#panel;
+    return !live.outdated && this.#text?.number === live.study.report.number;
   }
 
   /** The text is fetched ahead, since a browser lets a page copy only within the click itself. */

@@ -22,8 +22,14 @@ export function briefResults(nodule) {
     const [key, chance] = chances.find(([key]) => key === "malignant") ?? chances[0];
     const caveat =
       result.origin === "synthetic" ? "synthetic" : result.out_of_range && "⚠ outside its cohort";
-    const about = dotted(result.title, !result.forecast && prevalence(result), caveat);
-    return h("li", h("b", `${capital(result.labels[key])} ${percent(chance)}`), ` · ${about}`);
+    const unsaid = result.forecast && !/forecast/i.test(result.title) && "a forecast";
+    const about = dotted(!result.forecast && prevalence(result), unsaid, caveat);
+    return h(
+      "li",
+      `${result.title}: `,
+      h("b", `${result.labels[key]} ${percent(chance)}`),
+      about && ` ${about}`,
+    );
   };
   return h(
     "ul.brief",
@@ -64,7 +70,7 @@ function scored([name, result]) {
     h("h4", result.title, result.forecast && h("span.tag", "Forecast, not a result")),
     h(`p.origin.${result.origin}`, dotted(ORIGINS[result.origin], prevalence(result))),
     result.out_of_range && h("p.caution", "⚠ ", result.out_of_range),
-    result.category && figure(result.category_title, result.labels[result.category]),
+    result.category && h("p.reasons", `${result.category_title}: `, h("b", result.labels[result.category])),
     result.probabilities &&
       h(
         "table.chances",

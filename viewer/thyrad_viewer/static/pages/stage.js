@@ -72,8 +72,11 @@ export class Stage {
   async update(study) {
     if (!study || this.#listedFor === study.updated_at) return;
     this.#listedFor = study.updated_at;
-    const listing = study.state === "held" ? [] : this.panel.live.get("/images").catch(() => this.#pictures);
-    this.#pictures = await listing;
+    try {
+      this.#pictures = study.state === "held" ? [] : await this.panel.live.get("/images");
+    } catch {
+      this.#listedFor = null; // the status line says what is wrong
+    }
     if (!this.#picture && this.#pictures.length)
       this.#shown = { uid: this.#pictures[0].sop_instance_uid, frame: 1 };
     this.panel.render();
