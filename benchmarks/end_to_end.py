@@ -9,7 +9,6 @@ is the 545-slice head-and-neck series with one of its lesions. Throughput has fo
 
 import argparse
 import os
-import signal
 import statistics
 import subprocess
 import sys
@@ -85,21 +84,6 @@ def an_hour(batch, service, pacs):
     return 3600 * len(batch) / (pacs.time_of_last(len(batch), every_s=0.25) - started)
 
 
-def an_hour_from_the_queue(batch, folder, pacs, workers):
-    """With the workers paused until every study is in."""
-    with thyrad_with_the_same_model(folder, pacs, workers=workers) as thyrad:
-        processes = [pid for parent in thyrad.pids("worker") for pid in (parent, *children(parent))]
-        for pid in processes:
-            os.kill(pid, signal.SIGSTOP)
-        for paths in batch:
-            send(paths, thyrad)
-        time.sleep(0.5)
-        started = time.time()
-        for pid in processes:
-            os.kill(pid, signal.SIGCONT)
-        return 3600 * len(batch) / (pacs.time_of_last(len(batch), every_s=0.25) - started)
-
-
 def compare_latency(title, batch, thyrad, baseline, pacs):
     pairs = [[latency_s(paths, service, pacs) for service in (thyrad, baseline)] for paths in batch][1:]
     ours, theirs = (1000 * statistics.median(column) for column in zip(*pairs, strict=True))
@@ -128,8 +112,6 @@ def main():
             worker = max(memory_mb(pid, "VmHWM") for pid in children(*thyrad.pids("worker")))
             listener = memory_mb(*thyrad.pids("listener"), "VmHWM")
             print(f"Peak memory: worker {worker:.0f} MB, listener {listener:.0f} MB")
-        one, two = (an_hour_from_the_queue(batch, folder / f"queue-{n}", pacs, n) for n in (1, 2))
-        print(f"From the queue, an hour: one worker {one:,.0f}, two {two:,.0f}: {two / one:.2f} times")
 
 
 if __name__ == "__main__":
