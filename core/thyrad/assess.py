@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from thyrad.action import Evidence, decide, priority
+from thyrad.action import Evidence, decide, highlighted
 from thyrad.assessment import Action, Algorithm, AssessedNodule, Assessment
 from thyrad.errors import InputError
 from thyrad.measurements import Quantity
@@ -17,8 +17,6 @@ from thyrad.roles import CytologyForecast, Guideline, Malignancy, Role
 from thyrad.size import size_of
 from thyrad.study import Nodule, Study
 from thyrad.wording import fact_names, listed
-
-MOST_HIGHLIGHTED = 4  # ACR TI-RADS
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +41,11 @@ def assess(
     results = [_run_all(order, Case(nodule, options), usable) for nodule in study.nodules]
     evidence = [_evidence(nodule, r, options) for nodule, r in zip(study.nodules, results, strict=True)]
     actions = decide(evidence, study.earlier_foci, options)
-    ranked = sorted(range(len(actions)), key=lambda i: priority(evidence[i], actions[i]), reverse=True)
     return Assessment(
         study_uid=study.uid,
         accession=study.accession,
         date=study.date,
-        nodules=tuple(
-            _assessed(nodule, results[i], actions[i], highlighted=i in ranked[:MOST_HIGHLIGHTED])
-            for i, nodule in enumerate(study.nodules)
-        ),
+        nodules=tuple(map(_assessed, study.nodules, results, actions, highlighted(evidence, actions))),
         skipped=study.skipped,
         earlier_foci=study.earlier_foci,
     )
@@ -126,7 +120,7 @@ def _evidence(nodule: Nodule, results: Results, options: Options) -> Evidence:
     )
 
 
-def _assessed(nodule: Nodule, results: Results, action: Action, *, highlighted: bool) -> AssessedNodule:
+def _assessed(nodule: Nodule, results: Results, action: Action, is_highlighted: bool) -> AssessedNodule:
     return AssessedNodule(
         id=nodule.id,
         label=nodule.label,
@@ -135,7 +129,7 @@ def _assessed(nodule: Nodule, results: Results, action: Action, *, highlighted: 
         measurements=_measurements(nodule),
         results={Algorithm(p.name, p.title, p.version): result for p, result in results.items()},
         action=action,
-        highlighted=highlighted,
+        highlighted=is_highlighted,
     )
 
 

@@ -222,6 +222,22 @@ def test_extension_is_reviewed_only_below_the_size_for_biopsy():
     assert [action(size_mm=mm, **extending).code for mm in (9, 10)] == ["reader_review", "fna"]
 
 
+def test_extension_in_a_large_nodule_that_lacks_descriptors_is_not_called_small():
+    found = [action(size_mm=mm, margin="extrathyroidal_extension").code for mm in (9, 30)]
+    assert found == ["reader_review", "incomplete"]
+
+
+def test_a_pet_view_of_an_unnamed_tracer_keeps_the_case_open():
+    views = [[view(), view(kind=ViewKind.PET, tracer=tracer)] for tracer in (None, "PSMA")]
+    assert [action(views=each, size_mm=20, **TR2).code for each in views] == ["incomplete", "no_action"]
+
+
+def test_a_provisional_biopsy_is_highlighted_before_nodules_that_need_nothing():
+    nodules = (*(nodule(f"N{n}", size_mm=20, **TR2) for n in range(4)), nodule("last", size_mm=20))
+    found = assess(Study(uid="1", nodules=nodules), [AcrTirads(), Says(0.5)]).nodules
+    assert [n.highlighted for n in found] == [True, True, True, False, True]
+
+
 def test_what_was_not_supplied_is_listed():
     found = action(size_mm=20, age=50, earlier_cytology="none", **TR4)
     assert (found.code, found.not_supplied) == ("fna", ("tsh", "suspicious_nodes", "fdg_uptake"))

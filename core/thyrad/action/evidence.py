@@ -34,6 +34,10 @@ class Evidence:
         return self.facts.fdg_uptake is FdgUptake.FOCAL
 
     @property
+    def unknown_tracer(self) -> bool:
+        return any(view.tracer is None for view in self.nodule.views_of(ViewKind.PET))
+
+    @property
     def pet_only(self) -> bool:
         """Seen on PET, with no ultrasound view or descriptor to confirm it."""
         facts, kinds = self.facts, {view.kind for view in self.nodule.views}

@@ -15,7 +15,7 @@ from thyrad.study import EarlierFocus, Nodule
 from thyrad.wording import listed, percent
 
 FDG_FNA_FROM_MM = 10  # ATA 2015, doi 10.1089/thy.2015.0020
-MOST_BIOPSIES = 2  # ACR TI-RADS
+MOST_BIOPSIES, MOST_HIGHLIGHTED = 2, 4  # ACR TI-RADS
 ADULT_FROM_YEARS = 18
 
 _BIOPSY = (ActionCode.FNA, ActionCode.FNA_MOLECULAR)
@@ -32,13 +32,20 @@ def decide(study: Sequence[Evidence], earlier_foci: Sequence[EarlierFocus], opti
     for evidence, unlimited, action in zip(study, alone, _limit_biopsies(study, alone), strict=True):
         action = _by_tsh(evidence, action, options)
         action = _by_cytology_forecast(evidence, action)
-        action = _for_review(evidence, action, reaches_fna_size=unlimited.code is ActionCode.FNA)
+        action = _for_review(evidence, action, under_fna_size=_under_fna_size(evidence, unlimited))
         not_supplied = evidence.facts.missing(_COULD_CHANGE_ANY_ACTION)
         actions.append(replace(action, not_supplied=not_supplied, second_opinions=_dissent(evidence, action)))
     return actions
 
 
-def priority(evidence: Evidence, action: Action) -> tuple[bool, bool, int, float]:
+def highlighted(study: Sequence[Evidence], actions: Sequence[Action]) -> list[bool]:
+    """Whether each nodule is among those that a report should describe. One to be sampled always is."""
+    ranks = [(a.code in _BIOPSY, _priority(e, a)) for e, a in zip(study, actions, strict=True)]
+    first = sorted(range(len(ranks)), key=ranks.__getitem__, reverse=True)[:MOST_HIGHLIGHTED]
+    return [i in first for i in range(len(ranks))]
+
+
+def _priority(evidence: Evidence, action: Action) -> tuple[bool, bool, int, float]:
     """Sorts highest the nodule that most deserves attention: by uptake, points (provisional last), size."""
     stand_in = action.provisional and action.code in _BIOPSY
     points = evidence.guideline.points if evidence.guideline and not stand_in else 0
@@ -51,13 +58,7 @@ def _by_uptake(evidence: Evidence, action: Action, foci: Sequence[Site | None]) 
     if evidence.pet_only:
         return Action(ActionCode.ULTRASOUND, "fdg", "Uptake on PET: confirm a nodule by ultrasound.")
     if not evidence.focal_uptake:
-        near = evidence.facts.fdg_uptake is None and any(
-            _same_side(evidence.facts.site, site) for site in foci
-        )
-        if near and action.code in _NO_BIOPSY:
-            text = "A recent PET focus could be this nodule: link it or dismiss it."
-            return replace(_overruled(action, ActionCode.INCOMPLETE, "fdg", text), needs=("fdg_uptake",))
-        return action
+        return _unless_uptake_is_in_doubt(evidence, action, foci)
     if size is None:
         text = "Focal FDG uptake in a nodule of unknown size. Give the largest diameter."
         return Action(ActionCode.INCOMPLETE, "fdg", text, needs=("size_mm",))
@@ -67,10 +68,22 @@ def _by_uptake(evidence: Evidence, action: Action, foci: Sequence[Site | None]) 
     return in_one_plane(Action(ActionCode.FOLLOW_UP, "fdg", text, rescan_years=action.rescan_years), size)
 
 
+def _unless_uptake_is_in_doubt(evidence: Evidence, action: Action, foci: Sequence[Site | None]) -> Action:
+    if evidence.facts.fdg_uptake is not None or action.code not in _NO_BIOPSY:
+        return action
+    if evidence.unknown_tracer:
+        text = "Its PET does not name the tracer: say whether this is focal FDG uptake."
+    elif any(_same_side(evidence.facts.site, site) for site in foci):
+        text = "A recent PET focus could be this nodule: link it or dismiss it."
+    else:
+        return action
+    return replace(_overruled(action, ActionCode.INCOMPLETE, "fdg", text), needs=("fdg_uptake",))
+
+
 def _limit_biopsies(study: Sequence[Evidence], actions: Sequence[Action]) -> list[Action]:
     """Rule 5."""
     due = [i for i, action in enumerate(actions) if action.code is ActionCode.FNA]
-    due.sort(key=lambda i: priority(study[i], actions[i]), reverse=True)
+    due.sort(key=lambda i: _priority(study[i], actions[i]), reverse=True)
     waits = any(_could_be_one(study[i].nodule, study[j].nodule) for i, j in combinations(due, 2))
     limited = list(actions)
     for i in due[MOST_BIOPSIES:]:
@@ -116,7 +129,7 @@ def _by_cytology_forecast(evidence: Evidence, action: Action) -> Action:
     )
 
 
-def _for_review(evidence: Evidence, action: Action, *, reaches_fna_size: bool) -> Action:
+def _for_review(evidence: Evidence, action: Action, *, under_fna_size: bool) -> Action:
     """Rule 8."""
     facts, causes = evidence.facts, []
     if facts.age is not None and facts.age < ADULT_FROM_YEARS:
@@ -125,13 +138,21 @@ def _for_review(evidence: Evidence, action: Action, *, reaches_fna_size: bool) -
         causes.append(f"Earlier cytology was Bethesda {facts.earlier_cytology}.")
     if facts.suspicious_nodes:
         causes.append("There are suspicious nodes: sample them too.")
-    if facts.margin is Margin.EXTRATHYROIDAL_EXTENSION and evidence.size and not reaches_fna_size:
+    if facts.margin is Margin.EXTRATHYROIDAL_EXTENSION and under_fna_size:
         causes.append("There is extrathyroidal extension below the size for FNA.")
     if not causes:
         return action
     return replace(
         _overruled(action, ActionCode.READER_REVIEW, "reader", " ".join(causes)), provisional=False
     )
+
+
+def _under_fna_size(evidence: Evidence, action: Action) -> bool:
+    """Missing descriptors may leave an action incomplete at any size, so there the highest level decides."""
+    if evidence.size is None or evidence.guideline is None or action.code is ActionCode.FNA:
+        return False
+    from_mm = evidence.guideline.possible[-1].fna_from_mm
+    return action.code is not ActionCode.INCOMPLETE or from_mm is None or evidence.size.mm < from_mm
 
 
 def _dissent(evidence: Evidence, action: Action) -> tuple[str, ...]:
