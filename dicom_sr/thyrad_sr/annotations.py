@@ -8,6 +8,7 @@ from pydicom.dataset import Dataset
 from thyrad.drawings import Drawing
 from thyrad.errors import InputError
 from thyrad.facts import Fact, Source
+from thyrad.imaging.attributes import utc_offset
 from thyrad.study import SkipKind, Skipped, Study
 from thyrad.views import Form
 from thyrad_sr import concepts as c
@@ -57,7 +58,8 @@ def read_annotations(dataset: Dataset) -> Annotations:
     with refusing_damage():
         report, uid = parse(dataset), str(dataset.get("SOPInstanceUID", ""))
         time = moment(f"{dataset.get('ContentDate') or ''}{dataset.get('ContentTime') or ''}")
-        found = _own(report, uid, time) if is_own(dataset) else _foreign(report, uid, time)
+        zoned = time and time.replace(tzinfo=utc_offset(str(dataset.get("TimezoneOffsetFromUTC", ""))))
+        found = _own(report, uid, zoned) if is_own(dataset) else _foreign(report, uid, zoned)
         earlier = (instance.sop_instance_uid for instance in listed(dataset, "PredecessorDocumentsSequence"))
         replaces = tuple(other for other in earlier if other != uid)
         return replace(found, replaces=replaces, time=time or dt.datetime.min)

@@ -39,6 +39,9 @@ LEFT, RIGHT = oval((60, 40)), oval((60, 120))
         ("Thyroid", "Nodule, left lobe", codes.THYROID, True),
         ("USTHYROID", "Segment 1", TISSUE, True),
         ("", "Thyroid nodule", Code("1", "99X", "Goitre"), True),
+        ("Thyroid", "Thyroid 1", Code("49755003", "SCT", "Morphologically abnormal structure"), True),
+        ("Thyroid", "Normal tissue", TISSUE, False),
+        ("Thyroid", "Level VI", TISSUE, False),
         ("US parathyroid", "Segment 1", TISSUE, False),
         ("", "Segment 1", TISSUE, False),
         ("US breast", "Nodule 1", MASS, False),
@@ -209,6 +212,50 @@ def test_a_readers_drawing_corrects_the_nodule_whose_id_it_carries():
     (after,) = read(picture, segment, drawings=[drawing], nodule_ids={before.views[0].key: before.id}).nodules
     assert (after.id, after.label, after.facts.site) == (before.id, "Nodule 1", Site.LEFT)
     assert [view.key for view in after.views] == ["d"]
+
+
+def test_a_segments_primary_anatomic_structure_gives_its_side():
+    picture = image()
+    segment, lobe = seg(picture), codes.LEFT_LOBE
+    coded = item(CodeValue=lobe.value, CodingSchemeDesignator=lobe.scheme, CodeMeaning=lobe.meaning)
+    segment.SegmentSequence[0].PrimaryAnatomicStructureSequence = [coded]
+    assert read(picture, segment).nodules[0].facts.site is Site.LEFT
+
+
+def box_on(picture, time):
+    corners, uid = ((55, 45), (105, 75)), picture.SOPInstanceUID
+    return Drawing(key="d", form=Form.BOX, points=corners, sop_instance_uid=uid, label="Nodule 1", time=time)
+
+
+@pytest.mark.parametrize("hours_east", [-8, 0, 9])
+@pytest.mark.parametrize(("minutes_later", "kept"), [(5, Form.BOX), (-5, Form.MASK)])
+def test_a_drawing_and_a_seg_with_no_zone_are_ordered_in_any_zone(hours_east, minutes_later, kept):
+    picture = image()
+    segment = at(0, seg(picture))
+    made = dt.datetime(2025, 1, 1, 10, tzinfo=dt.timezone(dt.timedelta(hours=hours_east)))
+    drawing = box_on(picture, (made + dt.timedelta(minutes=minutes_later)).astimezone(dt.UTC))
+    received = {segment.SOPInstanceUID: made + dt.timedelta(seconds=30)}
+    assert view_of(picture, segment, drawings=[drawing], received=received).form is kept
+
+
+def test_an_old_seg_that_is_sent_late_does_not_replace_a_drawing():
+    picture, now = image(), dt.datetime(2025, 1, 3, tzinfo=dt.UTC)
+    segment = at(0, seg(picture))
+    received = {segment.SOPInstanceUID: now + dt.timedelta(hours=1)}
+    assert view_of(picture, segment, drawings=[box_on(picture, now)], received=received).form is Form.BOX
+
+
+@pytest.mark.parametrize("time", [dt.datetime(2025, 1, 1, 10, 5), None])
+def test_a_correction_with_no_zone_or_no_time_replaces_a_seg_that_states_both(time):
+    picture = image()
+    segment = changed(at(0, seg(picture)), TimezoneOffsetFromUTC="-0500")
+    assert view_of(picture, segment, drawings=[box_on(picture, time)]).form is Form.BOX
+
+
+def test_a_drawing_that_two_reports_repeat_counts_once():
+    picture = image()
+    drawings = [box_on(picture, dt.datetime(2025, 1, day)) for day in (1, 2)]
+    assert view_of(picture, drawings=drawings).form is Form.BOX
 
 
 @pytest.mark.parametrize(

@@ -225,6 +225,7 @@ def test_twelve_bit_jpeg_and_htj2k_are_decoded():
         ([region(0, 0, 49, 119, 0.3), region(50, 0, 159, 119, 0.2)], 0.2),
         ([region(0, 0, 159, 119, 0.4), region(40, 30, 120, 90, 0.2)], 0.2),
         ([region(0, 0, 160, 120, 0.2)], 0.2),
+        ([region(0, 0, 159, 119, 0.2, RegionSpatialFormat=None)], 0.2),
         ([region(0, 0, 319, 239, 0.2)], "resized or cropped"),
         ([region(0, 0, 110, 110, 0.2), region(111, 0, 220, 110, 0.2)], "resized or cropped"),
         ([region(0, 0, 79, 119, 0.3), region(80, 0, 159, 119, 0.2)], "within one"),
@@ -460,3 +461,14 @@ def test_the_named_frame_of_a_compressed_clip_is_read(tmp_path, tool):
     view = view_of(transcoded(picture, tmp_path, *tool), seg(picture, frame=3))
     assert view.frame == 3
     assert np.array_equal(view.pixels, speckle(seed=2))
+
+
+def test_a_segs_nominal_pixels_of_one_millimetre_are_not_its_scale():
+    picture = image(
+        FrameOfReferenceUID="1.2.9",
+        ImagePositionPatient=[0, 0, 0],
+        ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+        PixelSpacing=[0.5, 0.5],
+    )
+    segment = changed(seg(picture), FrameOfReferenceUID="1.2.9")
+    assert np.array_equal(view_of(picture, segment).mask, oval())

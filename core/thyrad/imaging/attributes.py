@@ -19,6 +19,7 @@ _GROUPS = (
     "PixelValueTransformationSequence",
     "SegmentIdentificationSequence",
 )
+ANATOMY = ("AnatomicRegionSequence", "PrimaryAnatomicStructureSequence")  # PS3.3 10.5
 _MODIFIERS = (
     "AnatomicRegionModifierSequence",
     "PrimaryAnatomicStructureModifierSequence",
@@ -67,7 +68,7 @@ def moment(header: Elements, date: str, time: str) -> dt.datetime | None:
 
 
 def written_at(header: Elements) -> dt.datetime | None:
-    """When a SEG or an RTSTRUCT was made."""
+    """When a SEG, an RTSTRUCT or an SR was made."""
     for prefix in ("Content", "StructureSet", "InstanceCreation", "Series"):
         if found := moment(header, f"{prefix}Date", f"{prefix}Time"):
             zone = header.text("TimezoneOffsetFromUTC")

@@ -7,7 +7,7 @@ from thyrad.facts import Fact, Source
 from thyrad.facts.fields import FIELDS
 from thyrad.facts.vocabulary import Sex, Site
 from thyrad.imaging import naming
-from thyrad.imaging.attributes import codes
+from thyrad.imaging.attributes import ANATOMY, codes
 from thyrad.imaging.elements import Elements
 from thyrad.imaging.instance import Instance
 
@@ -26,14 +26,12 @@ _PER_YEAR = {"Y": 1, "M": 12, "W": 365.25 / 7, "D": 365.25}
 
 
 def exam_texts(header: Elements) -> list[str]:
-    coded = codes(
-        header, "AnatomicRegionSequence", "PrimaryAnatomicStructureSequence", "ProcedureCodeSequence"
-    )
+    coded = codes(header, *ANATOMY, "ProcedureCodeSequence")
     return [*map(header.text, _OF_THE_EXAM), *naming.meanings(coded)]
 
 
 def picture_texts(header: Elements) -> list[str]:
-    coded = codes(header, "AnatomicRegionSequence", "PrimaryAnatomicStructureSequence", "ViewCodeSequence")
+    coded = codes(header, *ANATOMY, "ViewCodeSequence")
     return [*map(header.text, _OF_THE_PICTURE), *naming.meanings(coded)]
 
 

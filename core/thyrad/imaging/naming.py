@@ -27,7 +27,7 @@ _THYROID = _words(
 _NODULE = _words("nodul* *knoten узел", "结节 結節 결절")
 _LESION = _words(
     "lesion* lasion* mass tumou?r* neoplasm* cyst* carcinoma* cancer adenoma* incidentaloma* focus focal"
-    " uptake gtv ptc malignant benign"
+    " uptake gtv ptc malignant benign abnormal_structure altered_structure"
 )
 _GLAND = _words("lobes? gland isthm* parenchyma")
 # Things that have nodules and lesions of their own.
@@ -43,7 +43,7 @@ _OTHER_ORGAN = _words(
 _OTHER_STRUCTURE = _words(
     "carotid cca jugular ijv arter* veins? vessels? aorta trachea* o?esophag* muscles? strap nerves?"
     " cartilage spin(?:e|al) vertebra* cord heart fat air body external couch background reference blood"
-    " needle calipers? [cp]tv"
+    " needle calipers? [cp]tv normal healthy art[ei]facts? level_(?:i{1,3}|iv|vi{0,2})[ab]?"
 )
 # What tools code a segment as when nobody chose, and places that include the thyroid.
 _UNSPECIFIC = _words(

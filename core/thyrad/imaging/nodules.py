@@ -20,9 +20,6 @@ from thyrad.study import Nodule
 from thyrad.views import View, ViewKind
 
 _UID = re.compile(r"(0|[1-9]\d*)(\.(0|[1-9]\d*))+")
-# Most objects state a wall-clock time and no zone. Taken at its earliest, such a time can never overrule a
-# correction that a reader drew afterwards, wherever the server's clock is set.
-_EARLIEST_ZONE = dt.timezone(dt.timedelta(hours=14))
 _SAME_OUTLINE = 0.5  # intersection over union
 
 
@@ -34,6 +31,7 @@ class Sighting:
     region: Region
     site: Site | None
     drawn_on: tuple[str, int]  # the image and its frame, or the PET series
+    zone: dt.tzinfo  # of its region's time, if that states none
     first_slice: int = 0  # of a PET view, in its series
 
     @cached_property
@@ -47,8 +45,9 @@ class Sighting:
     @property
     def age(self) -> tuple[dt.datetime, str]:
         """Orders sightings from the oldest, the same way whatever order they came in."""
-        time = self.region.time or dt.datetime.min
-        return time.replace(tzinfo=time.tzinfo or _EARLIEST_ZONE), self.view.key
+        # Without a time, a drawing is taken for a correction, and a segment for what it corrects.
+        time = self.region.time or (dt.datetime.min if self.region.source else dt.datetime.max)
+        return time.replace(tzinfo=time.tzinfo or self.zone), self.view.key
 
     def shares_picture_with(self, other: "Sighting") -> bool:
         return self.drawn_on == other.drawn_on and self.view.pane == other.view.pane

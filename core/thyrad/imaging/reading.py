@@ -1,6 +1,7 @@
 """From the objects of one study to its nodules."""
 
 import dataclasses
+import datetime as dt
 import logging
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,7 +10,9 @@ from types import MappingProxyType
 
 from thyrad.drawings import Drawing
 from thyrad.errors import InputError
+from thyrad.facts.vocabulary import Site
 from thyrad.imaging import context, limits, naming
+from thyrad.imaging.clock import local_zone
 from thyrad.imaging.instance import Instance, ObjectKind
 from thyrad.imaging.naming import Claim
 from thyrad.imaging.nodules import Sighting, gather
@@ -43,20 +46,23 @@ def read_study(
     drawings: Iterable[Drawing] = (),
     nodule_ids: Mapping[str, str] = MappingProxyType({}),
     view_kinds: Mapping[str, ViewKind] = MappingProxyType({}),
+    received: Mapping[str, dt.datetime] = MappingProxyType({}),
     all_segments: bool = False,
     whole_series: bool = False,
 ) -> Study:
     """Read one study. An object or a segment that cannot be used is listed in `skipped`, with the cause.
 
-    `nodule_ids` and `view_kinds` are a reader's word on views, by key. `all_segments` takes every segment for
-    a nodule. `whole_series` gives a PET view every slice, not just those round its lesion.
+    `nodule_ids` and `view_kinds` are a reader's word on views, by key. `received` is when objects arrived, by
+    UID. `all_segments` takes every segment for a nodule. `whole_series` gives a PET view every slice, not
+    just those round its lesion.
     """
     by_uid = {
         each.sop_instance_uid: each for each in sorted(instances, key=lambda each: each.sop_instance_uid)
     }
     if not by_uid:
         raise InputError("a study needs at least one object")
-    reader = _Reader(by_uid, view_kinds, all_segments=all_segments, whole_series=whole_series)
+    zone = local_zone(by_uid.values(), received)
+    reader = _Reader(by_uid, view_kinds, zone, all_segments=all_segments, whole_series=whole_series)
     reader.read(drawings)
     images = reader.used or [each for each in by_uid.values() if each.kind in _IMAGES]
     first = images[0] if images else next(iter(by_uid.values()))
@@ -77,12 +83,14 @@ class _Reader:
         self,
         instances: Mapping[str, Instance],
         view_kinds: Mapping[str, ViewKind],
+        zone: dt.tzinfo,
         *,
         all_segments: bool,
         whole_series: bool,
     ) -> None:
         self._instances = instances
         self._view_kinds = view_kinds
+        self._zone = zone
         self._all_segments = all_segments
         self._whole_series = whole_series
         self._images = Images(instances)
@@ -152,14 +160,16 @@ class _Reader:
         if uid not in self._series:
             self._series[uid] = Series(placing.slices, whole=self._whole_series)
         view, first_slice = self._series[uid].view(region, placing)
-        return dataclasses.replace(_sighting(view, region, (uid, 0), None), first_slice=first_slice)
+        view, site = _described(view, region, None)
+        return Sighting(view, region, site, (uid, 0), self._zone, first_slice)
 
     def _on_ultrasound(self, region: Region, key: str, placing: OnUltrasound) -> list[Sighting]:
         uid = placing.image.sop_instance_uid
         if uid not in self._scans:
             self._scans[uid] = Scan(placing.image, self._view_kinds)
-        views = list(self._scans[uid].views(region, key, placing.frame, placing.pieces))
-        return [_sighting(view, region, (uid, placing.frame), placing.image) for view in views]
+        views = self._scans[uid].views(region, key, placing.frame, placing.pieces)
+        described = (_described(view, region, placing.image) for view in views)
+        return [Sighting(view, region, site, (uid, placing.frame), self._zone) for view, site in described]
 
     def _refuse_mixed_patients(self) -> None:
         """A report names one patient, and there is no telling which of two is meant."""
@@ -197,8 +207,8 @@ def _check_is_thyroid(claim: Claim, region: Region, image: Instance) -> None:
     raise NotANodule("neither its label, its codes nor the study's description places it in the thyroid")
 
 
-def _sighting(view: View, region: Region, drawn_on: tuple[str, int], picture: Instance | None) -> Sighting:
-    """The reader's word comes first, then the region's label and codes, then an ultrasound's header."""
+def _described(view: View, region: Region, picture: Instance | None) -> tuple[View, Site | None]:
+    """With its plane, and its side: the reader's word, else the label and codes, else the picture's."""
     texts = [*region.texts, *naming.meanings(region.codes)]
     own = {region.site} if region.site else naming.sites_in(texts)
     shown = context.picture_sites(picture.elements) if picture else set()
@@ -220,4 +230,4 @@ def _sighting(view: View, region: Region, drawn_on: tuple[str, int], picture: In
         segmentation=region.source.ref if region.source and is_seg else None,
         segment_number=region.segment_number,
     )
-    return Sighting(view, region, naming.only(own or shown), drawn_on)
+    return view, naming.only(own or shown)

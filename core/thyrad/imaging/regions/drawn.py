@@ -20,7 +20,8 @@ _FARTHEST = 1e6  # pixels or millimetres from the origin
 def read_drawings(drawings: Iterable[Drawing], instances: Mapping[str, Instance]) -> list[Region]:
     """One region each; but drawings of one lesion, made together on the slices of a PET, are one volume."""
     together: dict[object, list[Drawing]] = {}
-    for drawing in drawings:
+    # Several of our reports may repeat one drawing. Filled twice, it would cancel out.
+    for drawing in {drawing.key: drawing for drawing in drawings}.values():
         image = instances.get(drawing.sop_instance_uid or "")
         on_slices = drawing.sop_instance_uid is None or (image is not None and image.kind is ObjectKind.PET)
         lesion = drawing.tracking_uid if on_slices else None

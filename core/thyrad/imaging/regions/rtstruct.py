@@ -6,7 +6,7 @@ import numpy as np
 
 from thyrad.errors import InputError
 from thyrad.imaging import limits
-from thyrad.imaging.attributes import codes, references, written_at
+from thyrad.imaging.attributes import ANATOMY, codes, references, written_at
 from thyrad.imaging.elements import Elements
 from thyrad.imaging.instance import Instance
 from thyrad.imaging.regions.region import Contour, Region
@@ -43,7 +43,7 @@ def read_rtstruct(rtstruct: Instance) -> list[Region]:
             codes=codes(
                 observations.get(number, header.empty()),
                 "RTROIIdentificationCodeSequence",
-                "AnatomicRegionSequence",
+                *ANATOMY,
             ),
             time=written_at(header),
             source=rtstruct,

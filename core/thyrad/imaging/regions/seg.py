@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thyrad.errors import InputError
 from thyrad.imaging import decode, limits
-from thyrad.imaging.attributes import codes, frame_headers, references, written_at
+from thyrad.imaging.attributes import ANATOMY, codes, frame_headers, references, written_at
 from thyrad.imaging.elements import Elements
 from thyrad.imaging.geometry import Grid
 from thyrad.imaging.instance import Instance
@@ -37,7 +37,7 @@ def read_seg(seg: Instance) -> list[Region]:
             description=segment.text("SegmentDescription"),
             tracking_uid=segment.text("TrackingUID"),
             tracking_id=segment.text("TrackingID"),
-            codes=codes(segment, "SegmentedPropertyTypeCodeSequence", "AnatomicRegionSequence"),
+            codes=codes(segment, "SegmentedPropertyTypeCodeSequence", *ANATOMY),
             time=written_at(header),
             source=seg,
             segment_number=number,

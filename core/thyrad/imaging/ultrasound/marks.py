@@ -79,7 +79,7 @@ def mask_on(image: Instance, region: Region, pieces: Sequence[Piece]) -> Mask:
     for piece in pieces:
         if isinstance(piece, Contour):
             mask ^= shapes.fill(polygon_on(image, region, piece), mask.shape)
-        elif piece.grid and (grid := _shared_grid(image, region)):
+        elif piece.grid and not _is_nominal(piece, mask.shape) and (grid := _shared_grid(image, region)):
             Sheet(piece, piece.grid).paint(mask[np.newaxis], grid, 1, max(piece.thickness_mm or 0, 1))
         else:
             _check_pixel_for_pixel(piece, mask.shape)
@@ -100,6 +100,11 @@ def _shared_grid(image: Instance, region: Region) -> Grid | None:
     """Few ultrasound images say where they lie. A SEG on any other has a nominal geometry, or none."""
     shared = region.frame_of_reference_uid == image.frame_of_reference_uid != ""
     return Grid.of(image.elements) if shared else None
+
+
+def _is_nominal(bitmap: Bitmap, shape: tuple[int, ...]) -> bool:
+    """A tool that does not know the scale writes pixels of 1 mm, whatever its image says."""
+    return bitmap.shape == shape and bitmap.grid is not None and bitmap.grid.spacing_mm == (1, 1)
 
 
 def _check_pixel_for_pixel(bitmap: Bitmap, shape: tuple[int, ...]) -> None:

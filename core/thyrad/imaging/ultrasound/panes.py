@@ -84,7 +84,10 @@ class Panes:
 
     def _pane(self, item: Elements) -> Pane | None:
         data_type = item.integer("RegionDataType", _TISSUE)
-        if item.integer("RegionSpatialFormat") != _TWO_DIMENSIONAL or data_type > _COLOUR_FLOW:
+        if (
+            item.integer("RegionSpatialFormat", _TWO_DIMENSIONAL) != _TWO_DIMENSIONAL
+            or data_type > _COLOUR_FLOW
+        ):
             return None
         starts = item.integer("RegionLocationMinY0"), item.integer("RegionLocationMinX0")
         stops = item.integer("RegionLocationMaxY1") + 1, item.integer("RegionLocationMaxX1") + 1
