@@ -12,7 +12,7 @@ from pydicom.uid import generate_uid
 from thyrad.assessment import Assessment
 from thyrad.errors import InputError
 from thyrad.facts.attach import attach
-from thyrad.facts.scalars import keyword
+from thyrad.facts.scalars import identifier, keyword
 from thyrad.facts.table import FactsTable, Row, contradictions, read_facts
 from thyrad.imaging import Instance, find_instances
 from thyrad.options import Options
@@ -34,6 +34,9 @@ def score_files(
     table = read_facts(facts) if facts else FactsTable((), ())
     if table.ignored_columns:
         warn(f"ignored the columns {', '.join(map(repr, table.ignored_columns))}")
+    unnamed = [row for row in table.rows if not (row.study_uid or row.accession or row.patient_id)]
+    if unnamed and len(unnamed) < len(table.rows):  # as under a merged cell: it may or may not mean "ditto"
+        raise InputError(f"row {unnamed[0].number} of the facts table names no study, though others do")
     if not paths:
         if not table.rows:
             raise InputError("the facts table has no rows")
@@ -66,8 +69,9 @@ def _rows_by_study(
         rows[uid] = table.for_study(uid, accession) + unnamed
         if errors := contradictions(rows[uid]):
             raise InputError(f"in the facts table, {errors[0]}")
+        patients = {identifier(instance.patient.id) for instance in instances}
         for row in rows[uid]:
-            if row.patient_id and all(row.patient_id != instance.patient.id for instance in instances):
+            if row.patient_id and identifier(row.patient_id) not in patients:
                 raise InputError(
                     f"row {row.number} of the facts table names another patient than its study does"
                 )

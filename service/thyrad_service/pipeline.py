@@ -1,5 +1,6 @@
 """From DICOM objects to an assessment: the one path that `score`, the workers and training share."""
 
+import datetime as dt
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ class Edits:
     nodule_ids: Mapping[str, str] = field(default_factory=dict)  # by view key
     view_kinds: Mapping[str, ViewKind] = field(default_factory=dict)  # by view key
     earlier_foci: Sequence[EarlierFocus] = ()
+    received: Mapping[str, dt.datetime] = field(default_factory=dict)  # by SOP Instance UID
 
 
 def load_study(
@@ -50,6 +52,7 @@ def load_study(
         drawings=[*(drawing for report in reports for drawing in report.drawings), *edits.drawings],
         nodule_ids=edits.nodule_ids,
         view_kinds=edits.view_kinds,
+        received=edits.received,
         all_segments=all_segments,
         whole_series=whole_series,
     )
@@ -102,6 +105,7 @@ def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], li
             from thyrad_sr import read_annotations
 
             try:
+                _check_patient(instance, instances)
                 reports[instance.sop_instance_uid] = read_annotations(instance.dataset())
             except InputError as error:
                 skipped.append(
@@ -112,3 +116,9 @@ def _read_reports(instances: Sequence[Instance]) -> "tuple[list[Annotations], li
         (reports[uid] for uid in sorted(reports.keys() - replaced)), key=lambda report: report.time
     )
     return current, skipped + [item for report in current for item in report.skipped]
+
+
+def _check_patient(report: Instance, instances: Sequence[Instance]) -> None:
+    images = (each for each in instances if each.kind in (ObjectKind.ULTRASOUND, ObjectKind.PET))
+    if conflict := next(filter(None, map(report.identity_conflict, images)), None):
+        raise InputError(f"it and the study's images name different patients: they differ in {conflict}")

@@ -16,6 +16,7 @@ from tests.support.sending import phantom_study
 from thyrad.errors import InputError
 from thyrad_service.cli.app import app
 from thyrad_service.demo import dicom
+from thyrad_service.demo.findings import findings_report
 from thyrad_sr import read_report
 
 TR5 = "solid,very hypoechoic,taller than wide,smooth,none"
@@ -82,9 +83,26 @@ def test_a_row_that_could_belong_to_another_study_or_patient_is_refused(tmp_path
         ("nodule,age\nNodule 1,50", "needs a study_uid or an accession"),
         ("accession,age\nA1,50", "belongs to several studies"),
         ("accession,patient_id,age\nA1,other,50", "names another patient"),
+        ("accession,nodule,age\nB7,Nodule 1,15\n,Nodule 2,", "row 3 of the facts table names no study"),
     ]:
         with pytest.raises(InputError, match=cause):
             run(tmp_path / "in", "--facts", table(tmp_path, text))
+
+
+def test_a_row_finds_its_study_though_a_spreadsheet_dropped_the_leading_zeros(tmp_path):
+    paths = dicom.save(phantom_study(accession="00123", patient_id="0045"), tmp_path / "in")
+    (study,) = studies(*paths, "--facts", table(tmp_path, f"accession,patient_id,{COLUMNS}\n123,45,{TR5}\n"))
+    assert study["nodules"][0]["results"]["acr_tirads"]["category"] == "TR5"
+
+
+def test_another_patients_report_gives_no_facts(tmp_path):
+    image, seg = phantom_study()
+    report = findings_report(image, {"Nodule 1": {"size_mm": 30.0}})
+    (own,) = studies(*dicom.save([image, seg, report], tmp_path / "own"))
+    report.PatientID = "someone else"
+    (other,) = studies(*dicom.save([image, seg, report], tmp_path / "other"))
+    assert ["size_mm" in study["nodules"][0]["facts"] for study in (own, other)] == [True, False]
+    assert "differ in Patient ID" in other["skipped"][0]["reason"]
 
 
 def test_a_written_report_gives_back_what_the_reader_entered(tmp_path):

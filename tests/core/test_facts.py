@@ -24,6 +24,9 @@ from thyrad.views import Plane, ViewKind
         ("echogenic_foci", "Punctate + rim", "rim+punctate"),
         ("earlier_cytology", "iv", "IV"),
         ("earlier_cytology", "4", "IV"),
+        ("earlier_cytology", "4.0", "IV"),
+        ("echogenic_foci", "Punctate foci, macrocalcifications", "macrocalcification+punctate"),
+        ("suspicious_nodes", "1.0", "yes"),
         ("adler_grade", "II", "2"),
         ("sex", "F", "female"),
         ("levothyroxine", "TRUE", "yes"),
@@ -47,6 +50,8 @@ def test_hormones_convert_between_mass_and_molar_units():
     [
         ("composition", "firm", "cystic, spongiform, mixed, solid, undetermined"),
         ("composition", "solid?", "not allowed"),
+        ("suspicious_nodes", "no?", "yes or no"),
+        ("suspicious_nodes", "-1", "yes or no"),
         ("echogenic_foci", "none+rim", "joins none"),
         ("size_mm", "12 x 8", "not one number"),
         ("size_mm", "-3", "from 0.5 to 300 mm"),

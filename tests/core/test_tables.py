@@ -55,6 +55,11 @@ def test_a_workbook_reads_like_a_clean_table(tmp_path, clean):
     assert rows(tmp_path / "t.xlsx") == clean
 
 
+def test_a_labs_unit_may_be_part_of_its_columns_name(tmp_path):
+    named = rows(tmp_path / "a.csv", "tsh_miu_l,FT4_ng_dL\n0.1,1.2\n")
+    assert named == rows(tmp_path / "b.csv", "tsh,ft4\n0.1,1.2 ng/dL\n")
+
+
 def test_json_reads_like_a_clean_table(tmp_path, clean):
     records = list(csv.DictReader(io.StringIO(CLEAN)))
     records[0] |= {"size_mm": 12.5, "echogenic_foci": ["rim", "punctate"]}

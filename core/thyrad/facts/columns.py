@@ -22,6 +22,12 @@ _ALIASES = {
     "nodule_label": "nodule",
     "nodule_id": "nodule",
     "gender": "sex",
+    "patient_sex": "sex",
+    "patient_age": "age",
+    "fdg": "fdg_uptake",
+    "previous_cytology": "earlier_cytology",
+    "prior_cytology": "earlier_cytology",
+    "suspicious_lymph_nodes": "suspicious_nodes",
     "side": "site",
     "laterality": "site",
     "margins": "margin",
@@ -31,9 +37,13 @@ _ALIASES = {
     **{keyword(field.title): name for name, field in FIELDS.items()},
     **{re.sub("_(mm|ml|kpa)$", "", name): name for name in FIELDS},
     **{name: name for name in (*FIELDS, *IDENTITY, "lab_date")},
+    **{f"{lab}_value": lab for lab in ANALYTES},
     **{f"{lab}_{part}": f"{lab}_{part}" for lab in ANALYTES for part in LAB_PARTS},
 }
 _BY_LETTERS = {alias.replace("_", ""): name for alias, name in _ALIASES.items()}
+_LABS_WITH_UNIT = {  # as in tsh_miu_l
+    keyword(f"{lab} {unit}"): (lab, unit) for lab, analyte in ANALYTES.items() for unit in analyte.factors
+}
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]\s*(?:in\s+)?(.+?)\s*[)\]]|(.+?)[\s_,]+(?:in[\s_])?([^\s_]+)")
 
 
@@ -48,6 +58,8 @@ def recognise(heading: str, extra: Collection[str] = ()) -> Column | None:
     """The column that a heading such as "Echogenic foci", "size_mm" or "FT4 (ng/dL)" names."""
     if column := _named(heading, extra):
         return column
+    if lab_and_unit := _LABS_WITH_UNIT.get(keyword(heading)):
+        return Column(heading, *lab_and_unit)
     if not (match := _WITH_UNIT.fullmatch(heading)) or not (column := _named(match[1] or match[3], extra)):
         return None
     field = FIELDS.get(column.name)

@@ -17,6 +17,11 @@ def keyword(text: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
 
 
+def identifier(text: str) -> str:
+    """An accession number or a patient id, without the leading zeros that spreadsheets drop."""
+    return text.casefold().lstrip("0") or text[:1]
+
+
 def number(text: str, decimal_mark: str = ".") -> float:
     """Either decimal mark is read, but only `decimal_mark` before exactly three digits."""
     if not re.fullmatch(NUMBER, text):

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from thyrad.errors import InputError
@@ -51,11 +52,17 @@ class FactsTable:
 
     def for_study(self, uid: str, accession: str) -> tuple[Row, ...]:
         """The rows that name this study by its UID or, lacking one, by its accession number."""
-        return tuple(
-            row
-            for row in self.rows
-            if (row.study_uid == uid if row.study_uid else accession and row.accession == accession)
-        )
+        return (*self._by_name["uid", uid], *self._by_name["accession", scalars.identifier(accession)])
+
+    @cached_property
+    def _by_name(self) -> Mapping[tuple[str, str], Sequence[Row]]:
+        index = defaultdict(list)
+        for row in self.rows:
+            if row.study_uid:
+                index["uid", row.study_uid].append(row)
+            elif row.accession:
+                index["accession", scalars.identifier(row.accession)].append(row)
+        return index
 
 
 def read_facts(path: Path, extra_columns: Collection[str] = ()) -> FactsTable:

@@ -1,5 +1,6 @@
 """Facts to and from text. `parse` reads what people type, and whatever `spell` wrote."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -23,21 +24,20 @@ _YES_NO = {
 
 # The guidelines' and papers' own wording for a value.
 _SYNONYMS: tuple[tuple[StrEnum, str], ...] = (
-    (v.Composition.CYSTIC, "cyst, cystic or almost completely cystic"),
+    (v.Composition.CYSTIC, "cyst, almost completely cystic, cystic or almost completely cystic"),
     (v.Composition.MIXED, "mixed cystic and solid, mixed solid and cystic"),
-    (v.Composition.SOLID, "solid or almost completely solid"),
+    (v.Composition.SOLID, "almost completely solid, solid or almost completely solid"),
     (v.Composition.UNDETERMINED, "cannot be determined"),
     (v.Echogenicity.VERY_HYPOECHOIC, "markedly hypoechoic"),
     (v.Echogenicity.UNDETERMINED, "cannot be determined"),
     (v.Margin.EXTRATHYROIDAL_EXTENSION, "ete, extension"),
     (v.Margin.UNDETERMINED, "cannot be determined"),
     (v.Focus.NONE, "absent, no, none or large comet tail artifacts"),
-    (v.Focus.COMET_TAIL, "large comet tail artifacts, comet tail artifacts"),
-    (v.Focus.MACROCALCIFICATION, "macrocalcifications"),
-    (v.Focus.RIM, "peripheral, rim calcification, rim calcifications, peripheral rim calcifications"),
-    (v.Focus.PUNCTATE, "punctate echogenic foci, microcalcification, microcalcifications"),
-    (v.Site.LEFT, "l, left lobe"),
-    (v.Site.RIGHT, "r, right lobe"),
+    (v.Focus.COMET_TAIL, "large comet tail, large comet tail artifacts, comet tail artifacts"),
+    (v.Focus.RIM, "peripheral, peripheral calcification, rim calcification, peripheral rim calcification"),
+    (v.Focus.PUNCTATE, "punctate foci, punctate echogenic foci, microcalcification"),
+    (v.Site.LEFT, "l, lt, left lobe"),
+    (v.Site.RIGHT, "r, rt, right lobe"),
     (v.Pole.MID, "middle"),
     (v.Halo.ABSENT, "none, no"),
     (v.Texture.HETEROGENEOUS, "inhomogeneous"),
@@ -88,9 +88,7 @@ def parse(name: str, text: str, unit: str = "", decimal_mark: str = ".") -> Valu
     if field.choices:
         return _choice(field, text)
     if field.kind is bool:
-        if keyword(text) not in _YES_NO:
-            raise InputError(f"{text!r} is not allowed; use yes or no")
-        return _YES_NO[keyword(text)]
+        return _yes_or_no(text)
     return _quantity(field, text, unit, decimal_mark)
 
 
@@ -115,11 +113,23 @@ def spell(name: str, value: Value) -> str:
 def _choice(field: Field, text: str) -> StrEnum:
     spellings = [(choice, choice.value) for choice in field.choices]
     spellings += [(c, word) for c, words in _SYNONYMS if type(c) is field.kind for word in words.split(",")]
-    letters = keyword(text).replace("_", "")
     for choice, spelling in spellings:
-        if keyword(spelling).replace("_", "") == letters and "?" not in text:
+        if _letters(spelling) == _letters(text) and "?" not in text:
             return choice
     raise InputError(f"{text!r} is not allowed; use one of {', '.join(field.choices)}")
+
+
+@functools.lru_cache(maxsize=1024)
+def _letters(text: str) -> str:
+    """Without spaces or a plural; and 4 for 4.0, which pandas writes in a column that has gaps."""
+    return keyword(text.removesuffix(".0")).replace("_", "").removesuffix("s")
+
+
+def _yes_or_no(text: str) -> bool:
+    word = keyword(text.removesuffix(".0"))
+    if word not in _YES_NO or "?" in text or text.startswith("-"):
+        raise InputError(f"{text!r} is not allowed; use yes or no")
+    return _YES_NO[word]
 
 
 def _foci(field: Field, text: str) -> frozenset[v.Focus]:
