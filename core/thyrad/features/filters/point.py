@@ -23,13 +23,12 @@ def square(values: Floats, peak: np.float64) -> Floats:
 
 
 def square_root(values: Floats, peak: np.float64) -> Floats:
-    magnitudes: Floats = np.abs(values) * peak
-    return np.sign(values) * np.sqrt(magnitudes)
+    return np.asarray(np.sign(values) * np.sqrt(np.abs(values) * peak))
 
 
 def logarithm(values: Floats, peak: np.float64) -> Floats:
     scale: np.float64 = peak / np.log(peak + 1)
-    return np.sign(values) * np.log(np.abs(values) + 1) * scale
+    return np.asarray(np.sign(values) * np.log(np.abs(values) + 1) * scale)
 
 
 def exponential(values: Floats, peak: np.float64) -> Floats:
