@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from thyrad.errors import InputError
+from thyrad.facts.scalars import identifier
 from thyrad.facts.table import FactsTable, Row
 from thyrad.imaging import Found, Instance, find_instances
 from thyrad.learning import Cohort, Member, Target
@@ -128,7 +129,7 @@ def _enrol(job: Job, study: StudyReading, answers: Mapping[int, Answer], gathere
     uid = job.instances[0].study_uid if job.instances else job.rows[0].study_uid
     accession = matching.accession_of(job.instances) if job.instances else job.rows[0].accession
     typed_patient = next((row.patient_id for row in job.rows if row.patient_id), "")
-    patient = matching.plain(matching.patient_of(job.instances) or typed_patient)
+    patient = identifier(matching.patient_of(job.instances) or typed_patient)
     if not study.nodules:
         gathered.left_out.append(LeftOut(Item(None, uid, accession), NO_NODULE, study.skipped))
     for row, nodule in _pairs(job, study):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from thyrad.facts.scalars import identifier
 from thyrad.facts.table import Row, contradictions
 from thyrad.imaging import Instance
 from thyrad_service.training.ledger import Item, LeftOut
@@ -50,19 +51,14 @@ def patient_of(instances: Sequence[Instance]) -> str:
     return next((instance.patient.id for instance in instances if instance.patient.id), "")
 
 
-def plain(identifier: str) -> str:
-    """Spreadsheets drop leading zeros."""
-    return identifier.casefold().lstrip("0") or identifier[:1]
-
-
 class _Index:
     def __init__(self, studies: Studies) -> None:
         self._studies = studies
         self._by_accession: dict[str, list[str]] = defaultdict(list)
         self._by_patient: dict[str, list[str]] = defaultdict(list)
         for uid, instances in studies.items():
-            self._by_accession[plain(accession_of(instances))].append(uid)
-            self._by_patient[plain(patient_of(instances))].append(uid)
+            self._by_accession[identifier(accession_of(instances))].append(uid)
+            self._by_patient[identifier(patient_of(instances))].append(uid)
 
     def study_of(self, row: Row) -> str:
         found = self._named_by(row)
@@ -75,7 +71,7 @@ class _Index:
             instances[0].identity_conflict(other) for other in instances[1:]
         ):
             raise _NoMatch("The study's objects name different patients.")
-        if row.patient_id and plain(patient_of(instances)) not in ("", plain(row.patient_id)):
+        if row.patient_id and identifier(patient_of(instances)) not in ("", identifier(row.patient_id)):
             raise _NoMatch("The row names another patient than its study does.")
         return found[0]
 
@@ -83,11 +79,11 @@ class _Index:
         if row.study_uid:
             return [row.study_uid] if row.study_uid in self._studies else []
         if row.accession:
-            return self._by_accession[plain(row.accession)]
+            return self._by_accession[identifier(row.accession)]
         if not row.patient_id:
             raise _NoMatch("The row has no study_uid, accession or patient_id.")
         return [
             uid
-            for uid in self._by_patient[plain(row.patient_id)]
+            for uid in self._by_patient[identifier(row.patient_id)]
             if row.study_date in (None, *(instance.study_date for instance in self._studies[uid]))
         ]
