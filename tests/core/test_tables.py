@@ -60,6 +60,10 @@ def test_a_labs_unit_may_be_part_of_its_columns_name(tmp_path):
     assert named == rows(tmp_path / "b.csv", "tsh,ft4\n0.1,1.2 ng/dL\n")
 
 
+def test_a_row_that_holds_only_a_remark_is_no_nodule(tmp_path):
+    assert len(rows(tmp_path / "t.csv", "nodule,age,remarks\nA,50,\n,,checked twice\n")) == 1
+
+
 def test_json_reads_like_a_clean_table(tmp_path, clean):
     records = list(csv.DictReader(io.StringIO(CLEAN)))
     records[0] |= {"size_mm": 12.5, "echogenic_foci": ["rim", "punctate"]}

@@ -81,7 +81,7 @@ def read_facts(path: Path, extra_columns: Collection[str] = ()) -> FactsTable:
             for column, cell in zip(columns, cells, strict=True)
             if column and cell.lower() not in _NOT_SUPPLIED
         }
-        if any(cells[1:]) or "nodule" in filled or filled.keys() - IDENTITY:  # else a footnote
+        if (filled and any(cells[1:])) or "nodule" in filled or filled.keys() - IDENTITY:  # else a footnote
             rows.append(_row(number, filled, extra_columns, table.decimal_mark, errors))
     facts = FactsTable(tuple(rows), tuple(ignored))
     refuse(path, errors or [error for study in facts.studies() for error in contradictions(study)])
