@@ -29,7 +29,7 @@ class Convolution(Part):
         padded = np.zeros((maps.shape[0] + 2 * border, maps.shape[1] + 2 * border, maps.shape[2]), np.float32)
         padded[border:-border, border:-border] = maps
         patches = sliding_window_view(padded, (size, size, maps.shape[2]))[:: self.stride, :: self.stride]
-        sums = patches.reshape(-1, len(self._matrix)) @ self._matrix
+        sums: Picture = patches.reshape(-1, len(self._matrix)) @ self._matrix
         sums += self.biases
         return np.maximum(sums, 0, out=sums).reshape(*patches.shape[:2], -1)
 

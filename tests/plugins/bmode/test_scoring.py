@@ -67,6 +67,7 @@ def test_the_shipped_model_fits_the_plugin(model):
 def test_it_tells_malignant_from_benign_on_images_that_it_never_saw(model, examples, scored):
     found = auc(np.array([example.malignant for example in examples]), np.array([chance(r) for r in scored]))
     assert found >= 0.945
+    assert found == pytest.approx(model.validation["val"]["auc"][0], abs=5e-4)
 
 
 @pytest.mark.parametrize(

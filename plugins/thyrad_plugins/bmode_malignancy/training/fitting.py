@@ -21,7 +21,7 @@ from thyrad_plugins.bmode_malignancy.training import kernels, networks, validati
 from thyrad_plugins.bmode_malignancy.training.jitter import Surrounds
 from thyrad_plugins.bmode_malignancy.training.tn5000 import Example
 
-_NETWORKS = 2  # each is kept from one fold, and is weighed and calibrated on it
+_NETWORKS = 3  # each is kept from one fold, and is weighed and calibrated on it
 _EPOCHS = 40
 _JITTERED_COPIES = 3
 
@@ -31,7 +31,8 @@ def fit(examples: Sequence[Example], work: Path) -> ModelFile:
     folds = np.array([example.fold for example in examples])
     surrounds = Surrounds.of(examples)
     names, measures, shapes = _measured(surrounds)
-    ensemble, unseen = [], {}
+    ensemble = []
+    unseen: dict[int, dict[str, float]] = {}
     for fold in track(range(_NETWORKS), "Cross-validating"):
         kept = np.flatnonzero(folds != fold)
         ensemble.append(_network(surrounds, malignant, kept, fold, work))
