@@ -89,8 +89,11 @@ def test_images_of_two_patients_are_held_before_any_outline(bench):
     assert (bench.study(one).state, bench.study(one).patient_id) == (State.WAITING, "OTHER")
 
 
-def test_after_a_correction_no_undelivered_report_names_the_wrong_patient(bench):
+@pytest.mark.parametrize("nameless_first", [False, True])
+def test_after_a_correction_no_undelivered_report_names_the_wrong_patient(bench, nameless_first):
     objects = phantom_study(patient_id="WRONG")
+    if nameless_first:
+        bench.receive(phantom_study(patient_id="", study_uid=objects[0].StudyInstanceUID)[0])
     bench.score(*objects)
     for dataset in objects:
         dataset.PatientID = "RIGHT"

@@ -69,6 +69,13 @@ def conversation(port, dataset, **options):
     return sent
 
 
+def rejection(port, **options):
+    """Result, source and reason, from the bytes: pynetdicom may take a quick rejection for a failure."""
+    received = []
+    with association(port, handlers=[(evt.EVT_DATA_RECV, lambda e: received.append(e.data))], **options):
+        return tuple(received[0][7:]) if received[0][0] == 3 else None
+
+
 def read_to_the_end(connection):
     received = b""
     while chunk := connection.recv(65536):
@@ -134,11 +141,12 @@ def test_an_object_without_a_study_is_refused_and_the_next_is_taken(listener):
 
 
 @pytest.mark.parametrize(
-    "who", [{"caller": "STRANGER"}, {"caller": "ELSEWHERE"}, {"called": "ANOTHER"}], ids=str
+    "who",
+    [{"caller": "STRANGER"}, {"caller": "ELSEWHERE"}, {"called": "ANOTHER"}, {"called": "ANY-SCP"}],
+    ids=str,
 )
 def test_an_unknown_caller_is_refused(listener, who):
-    with association(listener.port, **who) as made:
-        assert made.is_rejected
+    assert rejection(listener.port, **who) == (1, 1, 7 if "called" in who else 3)
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value for VR UI")
@@ -217,6 +225,12 @@ def test_dcmtk_sends_over_tls_with_its_certificate(strict, authority, tmp_path):
     assert len(stored(strict, image)) == 1
 
 
+def test_with_no_allow_list_the_toolkits_placeholder_may_be_called_but_no_other_title(strict, authority):
+    for called, admitted in [("ANY-SCP", True), ("ANOTHER", False)]:
+        with association(strict.port, called=called, tls=authority.context()) as made:
+            assert made.is_established == admitted
+
+
 def test_a_wrong_certificate_or_none_is_refused(strict, authority, tmp_path):
     image, _ = phantom_study()
     stranger, paths = Authority(tmp_path / "stranger"), dicom.save([image], tmp_path)
@@ -239,8 +253,8 @@ def test_a_port_in_use_ends_serve_with_the_cause(strict, tmp_path, role, setting
 def test_a_full_disk_and_a_full_house_refuse_for_the_time_being(tmp_path):
     image, _ = phantom_study()
     with Thyrad(tmp_path, roles=["listener"], min_free_mb=2**40, max_associations=1) as full:
-        with association(full.port, [image]) as first, association(full.port) as second:
+        with association(full.port, [image]) as first:
             assert [first.send_c_store(image).Status for _ in range(2)] == [0xA700, 0xA700]
-            assert second.acceptor.primitive.result_str == "Rejected Transient"
+            assert rejection(full.port) == (2, 3, 2)
         assert "the disk is full" in full.log
         assert stored(full, image) == []

@@ -76,6 +76,13 @@ def test_several_parts_may_begin_one_study_at_once(bench):
     assert (bench.study(images[0]).revision, len(bench.rows(InstanceRow))) == (8, 8)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_text_far_longer_than_dicom_allows_is_refused_or_cut(bench):
+    with pytest.raises(Refused, match="over 256 characters"):
+        bench.receive(*phantom_study(patient_name="x" * 5000))
+    assert len(bench.receive(*phantom_study(description="x" * 5000)).description) == 256
+
+
 def test_an_object_is_synced_whole_before_it_is_acknowledged(bench_with, monkeypatch):
     spool, content, synced = bench_with().store.spool, encoded(phantom_study()[0]), []
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor)))

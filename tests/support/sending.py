@@ -51,7 +51,7 @@ def write_clip(path, megabytes):
 
 
 def storescu(port, *arguments):
-    command = [program("storescu"), "-aec", "THYRAD", HOST, str(port), *map(str, arguments)]
+    command = [program("storescu"), "--required", "-aec", "THYRAD", HOST, str(port), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 

@@ -4,7 +4,7 @@ import errno
 import io
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from thyrad_service.logs import describe
 from thyrad_service.store.spool import Incoming, Spool, once_whole
 from thyrad_sr import MANUFACTURER, MODEL_NAME
 
-_LONGEST_TEXT = 256  # four times what DICOM allows a UID or an id; an index can hold no more than 2 kB
+LONGEST_TEXT = 256  # DICOM allows a UID or an id 64, and a name 194; an index can hold 2 kB
 _SALVAGED_BYTES = 1 << 20
 
 log = logging.getLogger(__name__)
@@ -93,9 +93,9 @@ def examine(path: Path, sender: str) -> Arrival:
             kind=instance.kind,
             wanted=instance.kind is not ObjectKind.OTHER and not is_own,
         )
-    keys = (arrival.study_uid, arrival.sop_instance_uid, arrival.patient.id, arrival.patient.issuer)
-    if max(map(len, (*keys, arrival.record.get("accession", "")))) > _LONGEST_TEXT:
-        raise Refused(Status.CANNOT_UNDERSTAND, f"a UID or an id is over {_LONGEST_TEXT} characters long")
+    keys = (arrival.study_uid, arrival.sop_instance_uid, *astuple(arrival.patient))
+    if max(map(len, (*keys, arrival.record.get("accession", "")))) > LONGEST_TEXT:
+        raise Refused(Status.CANNOT_UNDERSTAND, f"a UID, id or name is over {LONGEST_TEXT} characters long")
     return arrival
 
 

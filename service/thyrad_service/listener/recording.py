@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 
 from thyrad.errors import InputError
 from thyrad.imaging import Instance, ObjectKind
-from thyrad_service.listener.intake import Arrival, receive
+from thyrad_service.listener.intake import LONGEST_TEXT, Arrival, receive
 from thyrad_service.store import Store, Transaction, Unavailable
 from thyrad_service.store.studies import lock_study, name_patient, revise
 from thyrad_service.store.tables import InstanceRow, Standing, State, StudyRow
@@ -60,7 +60,7 @@ def _new_study(db: Transaction, first: Arrival) -> StudyRow:
     if date := first.record.get("study_date"):
         study.date = dt.date.fromisoformat(date)
     with suppress(InputError):
-        study.description = Instance.read(first.path).elements.text("StudyDescription")
+        study.description = Instance.read(first.path).elements.text("StudyDescription")[:LONGEST_TEXT]
     name_patient(study, first.patient)
     try:
         with db.begin_nested():

@@ -23,6 +23,7 @@ from thyrad_service.logs import describe
 from thyrad_service.settings.peers import Caller
 from thyrad_service.store import Store
 
+_PLACEHOLDER = "ANY-SCP"  # what DCMTK and pynetdicom call when they are given no AE title
 _GREETING_S = 10  # for a new connection to finish TLS and ask for an association
 
 log = logging.getLogger(__name__)
@@ -91,7 +92,8 @@ class Listener(socketserver.ThreadingTCPServer):
         """None if the caller has been given a place."""
         if self._callers and not any(c.admits(agreement.calling_ae_title, address) for c in self._callers):
             return Rejection.UNKNOWN_CALLER
-        if agreement.called_ae_title != self.settings.ae_title:
+        unaddressed = agreement.called_ae_title == _PLACEHOLDER and not self._callers
+        if agreement.called_ae_title != self.settings.ae_title and not unaddressed:
             return Rejection.WRONG_CALLED_AE_TITLE
         return None if self._places.acquire(blocking=False) else Rejection.TOO_MANY_ASSOCIATIONS
 

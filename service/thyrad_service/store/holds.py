@@ -75,13 +75,14 @@ def _choose_version(db: Session, study: StudyRow, kept: InstanceRow) -> list[Ins
     return rejected
 
 
-def _choose_patient(db: Session, study: StudyRow, kept: InstanceRow) -> list[InstanceRow]:
+def _choose_patient(db: Transaction, study: StudyRow, kept: InstanceRow) -> list[InstanceRow]:
     standing = InstanceRow.standing.in_([Standing.IN_USE, Standing.RIVAL])
     mine = db.scalars(
         select(InstanceRow).filter_by(study_id=study.id).where(standing).order_by(InstanceRow.id)
     ).all()
     rejected = [row for row in mine if differ_in_patient(row, kept)]
-    if mine[0] in rejected:  # the study has gone by the wrong patient so far
+    first_named = next((row for row in mine if row.patient_id), mine[0])
+    if first_named in rejected:  # the study has gone by the wrong patient so far
         unlink_study(db, study)
         db.execute(delete(FactRow).filter_by(study_id=study.id))  # some came from that patient's chart
         name_patient(study, kept.patient)

@@ -59,7 +59,10 @@ def edits_of(db: Session, study: StudyRow, options: Options = Options()) -> "Edi
         if link.nodule_id
     ]
     settled = {link.focus_id for link in links}
+    arrivals = select(InstanceRow.sop_instance_uid, InstanceRow.received_at)
+    in_use = db.execute(arrivals.filter_by(study_id=study.id, standing=Standing.IN_USE))
     return Edits(
+        received=dict(in_use.all()),
         facts=[*_labs(db, study, options.lab_valid_days), *_entered(db, study), *linked],
         drawings=[DRAWING.validate_python(drawing) for drawing in db.scalars(drawings)],
         nodule_ids={view.key: view.nodule_id for view in views},
