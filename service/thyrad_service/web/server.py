@@ -12,6 +12,7 @@ from thyrad_service.settings.peers import is_loopback
 from thyrad_service.store import Store, Unavailable
 from thyrad_service.web import accounts
 from thyrad_service.web.app import create_app
+from thyrad_service.web.connections import dropping_idle
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def create_server(store: Store) -> uvicorn.Server:
         log_config=None,
         access_log=False,  # a search's URL holds a patient's name
         server_header=False,
+        http=dropping_idle(settings.idle_timeout_s),
         ws="none",
         timeout_graceful_shutdown=5,
     )
