@@ -20,6 +20,8 @@ def purge(
     with opened(config) as store:
         with store.read() as db:
             found = deletion.holdings(db, patient_id, issuer)
+            if note := deletion.namesakes(db, patient_id, issuer):
+                show(note)
         for study in found.studies:
             show(f"{study.day}  {study.uid}  {study.patient_name}  {study.state}")
         if not yes:

@@ -14,7 +14,9 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The program's name in
 @tokens.command()
 def add(
     name: Name,
-    role: Annotated[Role, typer.Option(help="A sender may only send DICOM objects.")] = Role.READER,
+    role: Annotated[
+        Role, typer.Option(help="A sender may only send DICOM objects; a monitor, read /metrics.")
+    ] = Role.READER,
     days: Annotated[int | None, typer.Option(min=1, max=36500, help="Let it expire after this long.")] = None,
     config: Config = None,
 ) -> None:

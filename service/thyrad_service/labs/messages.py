@@ -13,6 +13,7 @@ from thyrad.errors import InputError
 from thyrad_service.store.columns import now
 
 MAX_FIELDS = 100_000
+_LONGEST_FIELD = 1000  # of those that are read; an id or a value that is cut here is refused later
 
 # Table 0211, but for the sets in which a delimiter is not one ASCII byte.
 CHARACTER_SETS = {
@@ -78,7 +79,7 @@ class Segment:
         if node in ("", '""'):  # the latter is HL7's null
             return ""
         try:
-            return str(hl7.util.unescape(self.parsed, node, _NO_LAYOUT)).strip()
+            return str(hl7.util.unescape(self.parsed, node[:_LONGEST_FIELD], _NO_LAYOUT)).strip()
         except (ValueError, OverflowError):
             raise Fault(Condition.UNREADABLE, f"field {field} has a faulty escape sequence") from None
 

@@ -20,7 +20,7 @@ _CANCELLED_ORDER = ("CA", "CR", "OC")  # table 0119
 
 # Table 0203: identifiers of a person. An account's or a visit's number could equal another patient's id.
 _PERSON_ID_TYPES = ("MR", "MRN", "", "PI", "PT", "PN", "PE", "NH", "NI", "JHN")
-_LONGEST_ID = 256
+_LONGEST_ID, _MOST_IDS = 256, 20
 
 _VALUE = re.compile(rf"(?:[<>]=?)?\s*{NUMBER}")
 _LIMIT = r"\d*[.,]?\d+"
@@ -130,7 +130,7 @@ def _basal(order: _Order, codes: Mapping[str, str]) -> Iterator[tuple[str, Segme
         if name := _analyte(obx, 3, codes):
             series.setdefault(name, []).append(obx)
     for name, found in series.items():
-        standing = [obx for obx in found if obx.text(11) not in _WITHDRAWN] or found
+        standing = [obx for obx in found if obx.text(11) in (*_FINAL, *_CORRECTED)] or found
         numeric = [obx for obx in standing if _VALUE.fullmatch(_value(obx))] or standing
         yield name, min(numeric, key=lambda obx: (_time(obx, order), obx.text(11) not in _CORRECTED))
 
@@ -148,7 +148,9 @@ def _analyte(segment: Segment, position: int, codes: Mapping[str, str]) -> str |
 def _patients(pid: Segment, issuers: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
     """One id for each issuer: the medical record number, if there is a choice."""
     repeats = [
-        n for n in pid.repeats(3) if pid.text(3, repeat=n) and pid.text(3, 5, repeat=n) in _PERSON_ID_TYPES
+        n
+        for n in pid.repeats(3)[:_MOST_IDS]
+        if pid.text(3, repeat=n) and pid.text(3, 5, repeat=n) in _PERSON_ID_TYPES
     ]
     by_issuer: dict[str, str] = {}
     for n in sorted(repeats, key=lambda n: _PERSON_ID_TYPES.index(pid.text(3, 5, repeat=n))):

@@ -58,7 +58,8 @@ def back_up(store: Store, target: Path, actor: str) -> Manifest:
     _copy_files((path.relative_to(source) for path in store.spool.unindexed()), source, target)
     lost = _copy_studies(store, target)
     for _ in range(2):  # the second time for a model that was installed and activated during the first
-        _copy_files([path.relative_to(source) for path in source.glob("models/*/*.json")], source, target)
+        models = (path for path in source.glob("models/**/[!.]*") if path.is_file())
+        _copy_files([path.relative_to(source) for path in models], source, target)
 
     sync([*target.rglob("*")])
     files = {
@@ -162,7 +163,7 @@ def _copy_tables(source: Connection, target: Connection) -> None:
     for table in _tables():
         rows = source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
         for batch in rows.mappings().partitions():
-            target.execute(insert(table), batch)
+            target.execute(insert(table), [dict(row) for row in batch])
         if target.dialect.name == "postgresql" and (key := table.autoincrement_column) is not None:
             target.execute(
                 select(func.setval(func.pg_get_serial_sequence(table.name, key.name), func.max(key)))

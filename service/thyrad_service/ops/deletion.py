@@ -58,11 +58,16 @@ def holdings(db: Session, patient_id: str, issuer: str) -> Holdings:
         strays=list(db.scalars(select(InstanceRow).filter_by(**patient).join(StudyRow).where(~theirs))),
     )
     if not (found.studies or found.labs or found.strays):
-        issuers = select(StudyRow.issuer).filter_by(patient_id=patient_id)
-        others = db.scalars(issuers.union(select(LabRow.issuer).filter_by(patient_id=patient_id))).all()
-        hint = f"; that id is known with --issuer {' and '.join(map(repr, others))}" if others else ""
-        raise InputError(f"nothing is stored of this patient{hint}")
+        raise InputError(f"nothing is stored of this patient. {namesakes(db, patient_id, issuer)}")
     return found
+
+
+def namesakes(db: Session, patient_id: str, issuer: str) -> str:
+    """A note, if the same id is stored under other issuers. Only the administrator knows who they are."""
+    issuers = select(StudyRow.issuer).filter_by(patient_id=patient_id)
+    known = db.scalars(issuers.union(select(LabRow.issuer).filter_by(patient_id=patient_id)))
+    others = " and ".join(map(repr, sorted(set(known) - {issuer})))
+    return others and f"That id is also stored with --issuer {others}, which is left alone."
 
 
 def purge(store: Store, patient_id: str, issuer: str, actor: str, *, unsent: bool = False) -> Holdings:
@@ -84,6 +89,8 @@ def purge(store: Store, patient_id: str, issuer: str, actor: str, *, unsent: boo
             db.delete(row)
         for study in found.studies:
             _delete_study(store, db, study, actor, "study.purge")
+        with suppress(FileNotFoundError):  # all of it, since it does not say whose features it holds
+            shutil.rmtree(store.settings.training_cache)
         audit(db, actor, "patient.purge", studies=len(found.studies), labs=len(found.labs))
     if store.engine.name == "sqlite":
         _empty_write_ahead_log(store)

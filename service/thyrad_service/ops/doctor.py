@@ -80,7 +80,7 @@ def _certificates(settings: Settings) -> Iterator[Finding]:
 def _storage(settings: Settings) -> Iterator[Finding]:
     folder = settings.data_dir
     try:
-        if folder.exists() and os.geteuid() == 0 != folder.stat().st_uid:
+        if os.geteuid() == 0 and folder.exists() and folder.stat().st_uid != 0:
             # Whatever root made there, the service could not write.
             yield fault("disk", f"{folder} belongs to another user", "run thyrad's commands as that user")
             return

@@ -25,7 +25,7 @@ from thyrad_service.store.tables import (
 
 
 def find(db: Session, key: str) -> StudyRow:
-    """By UID, accession number, or the number that the logs give it. `#12` is only ever that number."""
+    """By UID, accession number, or the number that the logs give it."""
     number = key.removeprefix("#")
     row_id = int(number) if number.isdecimal() and len(number) < 19 else 0
     named = or_(StudyRow.uid == key, StudyRow.accession == key, StudyRow.id == row_id)

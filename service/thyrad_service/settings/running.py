@@ -38,3 +38,7 @@ class RunningSettings(BaseModel):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least severe events that are logged."
     )
+
+    @property
+    def training_cache(self) -> Path:
+        return self.data_dir / "cache" / "training"

@@ -50,7 +50,7 @@ def read_all(
 ) -> list[StudyReading]:
     """Each study's reading is kept as soon as it is made, so a run that was stopped carries on from there."""
     extractor = setup.extractor()
-    cache = _Cache(setup.settings.data_dir / "cache" / "training", extractor)
+    cache = _Cache(setup.settings.training_cache, extractor)
     readings = {index: reading for index, job in enumerate(jobs) if (reading := cache.get(job))}
     pending = {index: job for index, job in enumerate(jobs) if index not in readings}
     objects = [len(job.instances) for job in pending.values() if job.instances]

@@ -43,7 +43,7 @@ async def _token(
 Token = Annotated[str, Depends(_token)]
 
 
-def _caller(store: TheStore, token: Token) -> Caller:
+def caller_of(store: TheStore, token: Token) -> Caller:
     with store.read() as db:
         caller = accounts.identify(db, token)
     if caller is None:
@@ -51,7 +51,7 @@ def _caller(store: TheStore, token: Token) -> Caller:
     return caller
 
 
-Anyone = Annotated[Caller, Depends(_caller)]
+Anyone = Annotated[Caller, Depends(caller_of)]
 
 
 def needs(role: Role) -> Callable[[Caller], Caller]:

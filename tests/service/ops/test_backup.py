@@ -42,12 +42,13 @@ def test_a_backup_of_either_database_is_restored_whole_to_either(bench, empty, t
     bench.score(image, segmentation)
     receive(bench.store.spool, [encoded(phantom_study()[0])], "still in the inbox")
     (bench.settings.data_dir / "models" / "any").mkdir(parents=True)
-    (bench.settings.data_dir / "models" / "any" / "active.json").write_text("{}")
+    for name in ("active.json", "report.html"):
+        (bench.settings.data_dir / "models" / "any" / name).write_text("{}")
 
     thyrad(bench.settings, "backup", tmp_path / "what? 100%")
     thyrad(empty.settings, "restore", tmp_path / "what? 100%")
     assert contents(empty) == contents(bench)
-    assert [dataset.Modality for dataset in deliver(empty.store)] == ["SR", "US"]
+    assert [dataset.Modality for dataset in deliver(empty.store)] == ["SR", "OT"]
     assert empty.score(*phantom_study()).id == 2
 
 

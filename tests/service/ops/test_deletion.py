@@ -44,6 +44,8 @@ def test_a_purge_waits_for_delivery_and_then_leaves_no_trace(bench):
     thyrad(bench.settings, "purge", "SECRET7", typed="n\n", status=1)
     assert "--issuer ''" in thyrad(bench.settings, "purge", "SECRET7", "--issuer", "X", status=1)
     assert stored(bench) == {"SECRET7", "OTHER"}
+    bench.settings.training_cache.mkdir(parents=True)
+    (bench.settings.training_cache / "features.json").write_text("SECRET7")
 
     assert "studies: 1, lab values: 2" in thyrad(bench.settings, "purge", "SECRET7", typed="y\n")
     assert stored(bench) == {row.patient_id for row in bench.rows(LabRow)} == {"OTHER"}

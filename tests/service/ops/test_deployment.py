@@ -101,10 +101,19 @@ class Host:
             "0.0.0.0": HOST,
             "172.29.113.0/24": HOST,
             "$$": "$",
+            "daemon off;": "daemon off; user root;",  # as root, it would change to a user shut out here
             "/opt/demo/ohif": str(folder / "ohif"),
             '"RemoteAccessAllowed": true': '"RemoteAccessAllowed": false',
             '"listener", ': f'"{HOST}", ',
-            **{f"{name}:": f"{HOST}:" for name in ("postgres", "redis", "orthanc")},
+        }
+        self._places |= {
+            f"{name}:{port}": f"{HOST}:{self._places[port]}"
+            for name, port in (
+                ("postgres", "5432"),
+                ("redis", "6379"),
+                ("orthanc", "4242"),
+                ("orthanc", "8042"),
+            )
         }
         for path in (
             "/run/thyrad",
@@ -172,9 +181,8 @@ def test_the_demo_runs_from_the_files_own_commands_and_settings(project, tmp_pat
         assert made[0] and made[0] == made[1] and not secrets.stat().st_mode & 0o077
         start_as_the_image_does(database, found["postgres"], host)
 
-        running = {
-            name: stack.enter_context(host.container(name)) for name in ("redis", "orthanc", "ohif", "web")
-        }
+        running = {name: stack.enter_context(host.container(name)) for name in ("redis", "orthanc", "ohif")}
+        running["web"] = stack.enter_context(host.container("web", THYRAD_HTTP_NAMES='["localhost"]'))
         running["listener"] = stack.enter_context(host.container("listener", THYRAD_HL7_PORT=str(hl7_port)))
         assert not host.is_healthy("worker")
         running["worker"] = stack.enter_context(host.container("worker", THYRAD_WORKERS="1"))
@@ -214,7 +222,11 @@ def test_the_demo_runs_from_the_files_own_commands_and_settings(project, tmp_pat
             "http://localhost:8080/viewer/ohif.js", headers={"Origin": host.placed("http://localhost:3000")}
         )
         assert panel.ok and "Access-Control-Allow-Origin" in panel.headers
-        metrics = get("http://localhost:8080/metrics").text
+        assert get("http://localhost:8080/metrics").status_code == 401
+        token = host.run("web", ["thyrad", "tokens", "add", "prometheus", "--role", "monitor"]).stdout
+        monitor = {"Authorization": f"Bearer {token.strip()}"}
+        assert get("http://localhost:8080/api/studies", headers=monitor).status_code == 403
+        metrics = get("http://localhost:8080/metrics", headers=monitor).text
         assert "thyrad_ready 1.0" in metrics and 'thyrad_events_total{action="labs.revise"} 1.0' in metrics
     said = (
         metrics + "".join(running[name].log for name in ("listener", "worker", "web", "redis")) + database.log
