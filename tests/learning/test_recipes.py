@@ -130,4 +130,4 @@ def test_the_image_recipes_find_cancer_in_tn5000():
         for plugin, inputs in image_recipes(views)
     }
     assert len(found) == 4
-    assert all(training.beats_chance for training in found.values())
+    assert all(training.test.told_apart for training in found.values())

@@ -16,6 +16,7 @@ from thyrad.learning import (
     Cohort,
     Member,
     Plan,
+    Predictions,
     Recipe,
     Selection,
     classifiers,
@@ -24,6 +25,7 @@ from thyrad.learning import (
     train,
     train_unlabelled,
 )
+from thyrad.models import Linear
 from thyrad.results import Origin
 
 NAMES = [f"f{n}" for n in range(20)]
@@ -104,7 +106,23 @@ def test_selection_inside_the_folds_is_not_fooled_by_thousands_of_noisy_inputs()
     assert training.train.auc > 0.95
     assert training.contests[0].chosen.out_of_fold.auc < 0.65
     assert np.abs(training.test.scores - 0.5).max() < 0.25
-    assert not training.beats_chance
+    assert training.model.failed_its_test
+
+
+def predicted(truth, scores):
+    return Predictions(Cohort.of([]), tuple("abcd"[: scores.shape[1]]), truth, scores, scores.argmax(axis=1))
+
+
+def test_guessing_seldom_passes_for_knowledge_even_with_rare_outcomes():
+    rng, truth = np.random.default_rng(0), np.repeat(range(4), [16, 4, 3, 7])
+    passed = [bool(predicted(truth, rng.dirichlet(np.ones(4), 30)).told_apart) for _ in range(200)]
+    assert np.mean(passed) < 0.05
+
+
+def test_a_faultless_model_passes_on_the_smallest_test_set_and_a_reversed_one_does_not():
+    truth, score = np.repeat([0, 1], 4), np.linspace(0.1, 0.9, 8)
+    assert predicted(truth, np.column_stack([1 - score, score])).told_apart == ("a", "b")
+    assert predicted(truth, np.column_stack([score, 1 - score])).told_apart == ()
 
 
 def test_a_comparator_is_reported_but_chosen_only_by_name():
@@ -203,6 +221,21 @@ def test_the_documented_plugin_trains_and_scores():
     result, _ = assessed(plugin, seen("malignant"), model)
     assert chances(result)["malignant"] > 0.8
     assert result.drivers[0].text == "Level of echogenicity on B-mode"
+
+    exec(documented("recipes.md", r"python(?=\nfrom dataclasses)"), namespace)
+    result, _ = assessed(namespace["BandedBrightness"](), seen("malignant"), model)
+    assert result.category.value.key == "high"
+    assert result.provides[0].probability(model.prevalence) == pytest.approx(chances(result)["malignant"])
+
+
+def test_drivers_follow_the_files_own_order_of_outcomes():
+    namespace = {}
+    exec(documented("recipes.md", "python"), namespace)
+    stages = {"benign": Linear(intercept=0, weights={"shape=wider_than_tall": 2.0})}
+    model = toy_model(outcomes=("malignant", "benign"), stages=stages)
+    result, _ = assessed(namespace["Brightness"](), nodule(shape="wider_than_tall"), model)
+    assert chances(result)["benign"] > 0.8
+    assert (result.drivers[0].towards, result.drivers[0].effect) == ("benign", 2)
 
 
 def test_a_candidate_for_which_the_cohort_has_nothing_is_skipped_by_name():

@@ -18,7 +18,7 @@ def shelf(tmp_path):
 
 def test_installing_does_not_activate(shelf):
     assert shelf.active(Toy()) is None
-    assert {model.id for model in shelf.list(Toy())} == {FIRST.id, SECOND.id}
+    assert set(shelf.ids(Toy())) == {FIRST.id, SECOND.id}
 
 
 def test_a_running_worker_sees_each_activation_and_rollback(shelf, tmp_path):

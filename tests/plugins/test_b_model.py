@@ -8,6 +8,7 @@ from tests.support.models import assessed, chances, documented, scores, toy_mode
 from tests.support.nodules import TR4, nodule
 from thyrad.assessment import ActionCode
 from thyrad.learning import Plan, train
+from thyrad.learning.report import Validation, cautions
 from thyrad.models import Linear, ModelError, ModelFile
 from thyrad.results import Origin
 from thyrad_plugins.b_model import CLINICAL, LABS, BModel
@@ -41,6 +42,24 @@ def test_the_first_equation_to_decide_sets_the_group_and_the_work_up(logits, gro
     assert (result.category.value.key, decided.code) == (group, action)
     assert result.probabilities.forecast
     assert any("lobectomy" in note for note in result.notes) == (group == "IV")
+
+
+def test_every_result_of_a_model_that_failed_its_test_says_so():
+    passed = constant(1, -1, 0)
+    failed = dataclasses.replace(passed, validation={"beats_chance": False})
+    notes = [" ".join(assessed(BModel(), nodule(**KNOWN), model)[0].notes) for model in (passed, failed)]
+    assert ["no better than chance" in text for text in notes] == [False, True]
+
+
+def test_the_report_names_the_groups_that_the_cascade_only_guesses():
+    equations = [(-2, {"shape=taller_than_wide": 100}), (-2, {"site=isthmus": 100}), (0, {})]
+    training = train(BModel(), cascade(equations, CLINICAL, 300), Plan(folds=2))
+    scores = training.test.scores.copy()
+    scores[:, 2] = 0.1
+    guessing = dataclasses.replace(training, test=dataclasses.replace(training.test, scores=scores))
+    first = next(cautions(Validation.of_training(BModel(), guessing, {})))
+    assert "not shown to be better than chance" in first
+    assert ("Bethesda IV" in first, "Bethesda II;" in first) == (True, False)
 
 
 def test_equations_typed_into_the_documented_template_give_the_sums_done_by_hand(tmp_path):

@@ -171,6 +171,7 @@ def test_the_pet_score_is_scaled_from_lesions_without_outcomes(thyrad, tmp_path)
     result = thyrad("train", "pet_radscore", studies, "--activate", "--json")
     model = ModelFile.read(Path(result["files"]["model"]))
     assert (len(model.inputs), model.cutoff, result["nodules"]) == (9, 0.40, 20)
+    assert "untested" in result["cautions"][0]
     (nodule,) = thyrad("score", next(studies.iterdir()), "--json")["studies"][0]["nodules"]
     assert nodule["results"]["pet_radscore"]["model"] == model.id
 

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import mannwhitneyu
 
 from thyrad.learning.cohort import Cohort
 from thyrad.learning.statistics import macro_auc
@@ -12,6 +13,8 @@ from thyrad.models import ModelFile
 from thyrad.models.arrays import Floats
 
 Indices = NDArray[np.intp]
+
+_BY_LUCK = 0.025  # how often a model that knows nothing may pass for one that does
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,20 @@ class Predictions:
     def auc(self) -> float:
         """With more than two outcomes, the mean of each against the rest."""
         return macro_auc(self.truth, self.scores)
+
+    @property
+    def told_apart(self) -> tuple[str, ...]:
+        """The outcomes that are ranked above the rest better than by chance, with Bonferroni's correction.
+
+        DeLong's interval cannot say: it is too narrow for the handful of nodules that a rare outcome has.
+        """
+        level = _BY_LUCK / (len(self.outcomes) if len(self.outcomes) > 2 else 1)
+        p_values = {
+            outcome: mannwhitneyu(score[has], score[~has], alternative="greater").pvalue
+            for index, (outcome, score) in enumerate(zip(self.outcomes, self.scores.T, strict=True))
+            if 0 < (has := self.truth == index).mean() < 1
+        }
+        return tuple(outcome for outcome, p in p_values.items() if p < level)
 
 
 def call(scores: Floats, cutoff: float | None) -> Indices:

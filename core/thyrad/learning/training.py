@@ -13,7 +13,7 @@ from thyrad.learning.cohort import Cohort
 from thyrad.learning.contest import Arena, Contest, Plan
 from thyrad.learning.predictions import Predictions, truth_of
 from thyrad.learning.recipe import Fit, Recipe
-from thyrad.learning.statistics import auc_interval
+from thyrad.learning.statistics import one_against_rest
 from thyrad.models import ModelFile
 from thyrad.plugin import Plugin
 from thyrad.results import Origin
@@ -30,11 +30,6 @@ class Training:
     contests: tuple[Contest, ...]
     by_date: bool
     notes: tuple[str, ...]  # what was left out or not tried, and why
-
-    @property
-    def beats_chance(self) -> bool:
-        """Whether, for some outcome, the test AUC's 95% interval lies above one half."""
-        return any(low > 0.5 for _, low, _ in _aucs(self.test).values())
 
 
 def train(plugin: Plugin, cohort: Cohort, plan: Plan | None = None) -> Training:
@@ -66,6 +61,7 @@ def train(plugin: Plugin, cohort: Cohort, plan: Plan | None = None) -> Training:
         "seed": plan.seed,
         "test_auc": tested.auc,
         "test_auc_with_interval": _aucs(tested),
+        "beats_chance": bool(tested.told_apart),
     }
     prevalence = float(malignant.mean()) if 0 < malignant.mean() < 1 else None
     model = dataclasses.replace(model, prevalence=prevalence, validation=figures)
@@ -147,8 +143,5 @@ def _model(plugin: Plugin, recipe: Recipe, fit: Fit, cohort: Cohort) -> ModelFil
 
 def _aucs(predictions: Predictions) -> dict[str, tuple[float, float, float]]:
     """Each outcome against the rest."""
-    estimates = {
-        outcome: auc_interval(predictions.truth == index, predictions.scores[:, index])
-        for index, outcome in enumerate(predictions.outcomes)
-    }
-    return {outcome: (e.value, e.low, e.high) for outcome, e in estimates.items()}
+    estimates = one_against_rest(predictions.truth, predictions.scores)
+    return {key: (e.value, e.low, e.high) for key, e in zip(predictions.outcomes, estimates, strict=True)}

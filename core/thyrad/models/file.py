@@ -126,6 +126,16 @@ class ModelFile(Part):
         """The start of the file's SHA-256."""
         return hashlib.sha256(self.content).hexdigest()[:12]
 
+    @property
+    def failed_its_test(self) -> bool:
+        """Whether it was tested in training, and did no better than chance."""
+        return self.validation.get("beats_chance") is False
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What each of its results must say."""
+        return ("This model did no better than chance on its test set.",) if self.failed_its_test else ()
+
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """What the plugin must compute."""

@@ -23,7 +23,7 @@ def probability_result(
     model = active_model(case)
     chances = model.probabilities(inputs)
     if len(outcomes) == 2:
-        result = explained(case, inputs, towards=outcomes[1].key)
+        result = explained(case, inputs, towards=model.outcomes[1])
     else:
         likeliest = max(chances, key=chances.__getitem__)
         # In a softmax, lowering a rival's logit helps an outcome as surely as raising its own.
@@ -53,13 +53,16 @@ def explained(
     unusual = list(dict.fromkeys(map(finding, model.outliers(inputs))))[:_MOST_NAMED]
     kinds = [kind for kind in ViewKind if features_used(inputs, kind)]
     boxed = [kind.title_text for kind in kinds if largest_view(case, kind).form is Form.BOX]
+    notes = list(model.cautions)
+    if boxed:
+        notes.append(f"Drawn as a box on {listed(boxed)}, where the method uses an outline.")
     return Scored(
         origin=model.origin,
         model=model.id,
         inputs=inputs,
         drivers=tuple(Driver(text, effect, towards) for text, effect in effects[:_MOST_NAMED]),
         out_of_range=f"Far outside the training cohort. {'; '.join(unusual)}." if unusual else None,
-        notes=(f"Drawn as a box on {listed(boxed)}, where the method uses an outline.",) if boxed else (),
+        notes=tuple(notes),
     )
 
 

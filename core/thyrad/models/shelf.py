@@ -56,9 +56,6 @@ class Shelf:
         paths = [path for path in (self.folder / plugin.name).glob("*.json") if path.name != _HISTORY]
         return tuple(path.stem for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns))
 
-    def list(self, plugin: Plugin) -> tuple[ModelFile, ...]:
-        return tuple(self._read(plugin, model_id) for model_id in self.ids(plugin))
-
     def find(self, plugin: Plugin, model_id: str) -> ModelFile:
         """An installed model, by its id or the start of it."""
         installed = self.ids(plugin)

@@ -74,7 +74,7 @@ class BModel(Plugin):
                 Score(name, private(f"B_MODEL_{name.upper()}", title), float(p[name][0]))
                 for name, (title, _, _) in cascade.EQUATIONS.items()
             ),
-            notes=tuple(_notes(group, max(chances, key=chances.__getitem__).key, labs)),
+            notes=(*result.notes, *_notes(group, max(chances, key=chances.__getitem__).key, labs)),
             needs=labs,
             provides=(CytologyForecast(frozenset(map(Cytology, group.split("/")))),),
         )

@@ -47,7 +47,7 @@ class BmodeMalignancy(Plugin):
             probabilities=Probabilities({BENIGN: 1 - malignant, MALIGNANT: malignant}, prevalence),
             drivers=wording.drivers(model.explain(inputs), inputs),
             out_of_range=wording.out_of_range(unusual),
-            notes=tuple(notes),
+            notes=(*model.cautions, *notes),
             model=model.id,
             inputs=inputs,
             provides=(evidence,),

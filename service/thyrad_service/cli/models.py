@@ -76,7 +76,7 @@ def activate(
     if not (installed := shelf.ids(chosen)):
         raise InputError(f"{plugin} has no installed model; train or install one first")
     model = shelf.find(chosen, installed[-1] if model_id is None else model_id)
-    if model.validation.get("beats_chance") is False and not force:
+    if model.failed_its_test and not force:
         raise InputError(
             f"the model {model.id} did no better than chance on its test set, so it was not activated; "
             f"to insist: thyrad models activate {plugin} {model.id} --force"

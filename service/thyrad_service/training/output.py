@@ -23,6 +23,7 @@ Step = Callable[[str, int, int], None]  # a title, how much of it is done, and o
 
 _NAMED_FOR_A_CAUSE = 8
 _QUIET_S = 10
+_UNTESTED = "There were no outcomes, so the model is untested here. `thyrad evaluate` tests it."
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def print_finished(finished: Finished, as_json: bool) -> None:
     model, validation = finished.model, finished.validation
     files = {path.stem: str(path) for path in finished.files}
     nodules = len(finished.gathered.members)
-    warnings = list(cautions(validation)) if validation else []
+    warnings = list(cautions(validation)) if validation else [_UNTESTED]
     if as_json:
         about = {
             "plugin": model.plugin,

@@ -27,6 +27,8 @@ _METHODS = (
     "comparisons of AUCs are DeLong's, intervals of proportions Wilson's, and those of likelihood ratios "
     "Simel's. An AUC of 1 has no DeLong interval, and gets an exact binomial bound. All treat nodules as "
     "independent, so they are somewhat narrow where patients have several.",
+    "An outcome counts as recognised better than by chance where a one-sided Mann-Whitney test against the "
+    "rest has p < 0.025, divided by the number of outcomes where there are more than two.",
     "Predictive values, calibration and net benefit hold at this cohort's prevalence and case mix, and may "
     "not hold in another clinic or on another scanner.",
 )
@@ -74,8 +76,10 @@ def summary(v: Validation) -> list[tuple[str, str]]:
 def cautions(v: Validation) -> Iterator[str]:
     if v.model.origin is Origin.SYNTHETIC or any(member.phantom for member in v.cohort.members):
         yield "The cohort holds phantoms. These results say nothing about patients."
-    if not any(auc_interval(call.truth, call.score).low > 0.5 for call in v.calls(v.held_out)):
-        yield f"The model is not shown to be better than chance {v.where}: no AUC's interval lies above 0.5."
+    told_apart = v.held_out.told_apart
+    if unproven := [v.title_of(outcome) for outcome in v.held_out.outcomes if outcome not in told_apart]:
+        which = f" at recognising {'; '.join(unproven)}" if told_apart else ""
+        yield f"The model is not shown to be better than chance {v.where}{which}."
     if not v.known_new and v.model.origin in (Origin.SITE, Origin.SYNTHETIC):
         yield (
             "It could not be checked that these patients were not in the training set. Any who were "

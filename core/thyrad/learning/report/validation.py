@@ -1,6 +1,5 @@
 """What a report is about: a model, and its predictions for one or two sets of nodules."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,11 +53,10 @@ class Validation:
     def of_training(
         cls, plugin: Plugin, training: Training, left_out: Mapping[str, int], notes: Sequence[str] = ()
     ) -> Self:
-        figures = {**training.model.validation, "beats_chance": training.beats_chance}
         return cls(
             plugin=plugin,
             recipe=training.recipe,
-            model=dataclasses.replace(training.model, validation=figures),
+            model=training.model,
             sets={"Training set": training.train, "Test set": training.test},
             left_out=left_out,
             notes=(*notes, *training.notes),
