@@ -35,11 +35,13 @@ def _apply(db: Transaction, result: Result) -> list[LabRow]:
         # Laboratories use order numbers again, so only a correction reaches a result of another day.
         stored = db.scalars(select(LabRow).filter_by(**key).order_by(LabRow.taken)).all()
         replaced = [row for row in stored if row.taken == taken] or (stored[-1:] if result.corrects else [])
-        if [row.value for row in replaced] == [value]:
+        replayed = not result.corrects and any(row.corrected for row in replaced)
+        if replayed or [row.value for row in replaced] == [value]:
             continue
         for row in replaced:
             db.delete(row)
-        added = [LabRow(**key, value=value, taken=taken, received_at=received_at)] if value else []
+        new = LabRow(**key, value=value, taken=taken, corrected=result.corrects, received_at=received_at)
+        added = [new] if value else []
         db.add_all(added)
         changed += [*replaced, *added]
     return changed

@@ -154,6 +154,7 @@ class LabRow(Base):
     value: Mapped[str]  # as `thyrad.facts.text.spell` gives it, with the range and the date
     taken: Mapped[dt.date]
     order: Mapped[str] = mapped_column("order_number", default="")  # by which a correction finds it
+    corrected: Mapped[bool] = mapped_column(default=False)  # then only another correction replaces it
     received_at: Mapped[dt.datetime] = mapped_column(default=now)
 
 

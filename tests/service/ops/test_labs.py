@@ -173,6 +173,13 @@ def test_a_result_revises_only_that_patients_recent_reports(bench):
     assert "'ELSEWHERE'" in thyrad(bench.settings.model_copy(update={"pacs": None}), "doctor", status=1)
 
 
+def test_a_replayed_result_does_not_undo_its_correction(bench):
+    study = bench.score(*phantom_study(patient_id="P1", issuer="HOSPITAL"))
+    for message in (oru(obx("2")), oru(obx("3", status="C")), oru(obx("2"))):
+        tell(bench, message)
+    assert labs_of(bench, study) == [3]
+
+
 def test_corrections_and_cancellations_reach_the_study(bench):
     image, _ = phantom_study(patient_id="P1", issuer="HOSPITAL")
     study, yesterday = bench.score(image, _), TODAY - dt.timedelta(days=1)

@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("taken", sa.Date(), nullable=False),
         sa.Column("order_number", sa.Text(), nullable=False),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
         sa.Column("received_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_labs"),
     )
