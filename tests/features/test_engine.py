@@ -161,3 +161,17 @@ def test_nothing_is_compiled_after_warming_up():
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, thyrad.features; print({'numba', 'SimpleITK', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint16, np.float32])
+@pytest.mark.parametrize("order", "CF")
+def test_a_region_is_found_anywhere_in_a_large_mask(dtype, order):
+    pixels = np.ones((61, 67, 71))
+    params = {"featureClass": {"shape": ["VoxelVolume"]}}
+    for slices in ([0, 1], [13, 14], [59, 60], [0, 60]):
+        mask = np.zeros(pixels.shape, dtype, order)
+        mask[slices, -2:, -2:] = 1
+        assert extract_arrays(pixels, mask, None, params) == {"original_shape_VoxelVolume": 8}
+        assert mask.flags.writeable
+    with pytest.raises(InputError, match="empty"):
+        extract_arrays(pixels, np.zeros_like(mask), None, params)

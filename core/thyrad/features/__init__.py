@@ -115,9 +115,11 @@ def check(params: Mapping[str, Any], *, engine: str = "thyrad") -> None:
 def warm() -> None:
     """Compile the kernels, or load them from their cache, so that the first real extraction does not wait."""
     params = {"imageType": ULTRASOUND_1125["imageType"]}
-    for shape, dtype in (((6, 6), np.float64), ((6, 6, 6), np.float32)):
+    for shape, dtype in (((6, 6), np.uint8), ((6, 6), np.float64), ((6, 6, 6), np.float32)):
         pixels = np.indices(shape).sum(axis=0).astype(dtype) * 20
         extract_arrays(pixels, pixels > 0, None, params)
+    pixels = np.pad(np.ones((2, 2)), 256)  # a large mask is searched in another way
+    extract_arrays(pixels, pixels > 0, None, {})
 
 
 def _is_reference(engine: str) -> bool:

@@ -4,7 +4,8 @@ Kernels use IEEE arithmetic in the order written. That matters in the filters: o
 is rounding noise on either side of a bin's edge, and only the same noise gives PyRadiomics' textures.
 
 Numba checks every signed index for being negative, so hot loops index with `np.uintp`. Each new argument
-type costs a compilation, so callers pass writable, contiguous arrays of one type.
+type costs a compilation, so callers pass writable, contiguous arrays of one type. The cache notices
+changes to a kernel's own file only: after editing one that other files' kernels call, delete the cache.
 """
 
 from collections.abc import Callable

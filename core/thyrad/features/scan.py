@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from thyrad.errors import InputError
 from thyrad.features.kernel import kernel
 from thyrad.features.settings import Settings
+from thyrad.features.tabled import Tabled
 
 Box = tuple[slice, ...]
+
+_STREAM = 2**14  # bytes
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Scan:
     def values(self) -> NDArray[Any]:
         """The region's pixels in raster order, which is also the order in which filters give theirs."""
         return self.pixels[self.box][self.inside]
+
+    @cached_property
+    def tabled(self) -> Tabled | None:
+        """The same, if the image has eight bits."""
+        return Tabled.of(self.values) if self.pixels.dtype == np.uint8 else None
 
     @cached_property
     def peak(self) -> np.float64:
@@ -96,9 +104,7 @@ def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]
     """The bounding box of a label, or of a boolean mask, and the region within it."""
     if mask.dtype == bool:
         mask, label = mask.view(np.uint8), 1
-    # One quick pass leaves the few slices of a whole-body mask that are worth comparing.
-    (slices,) = (np.maximum.reduce(mask.reshape(len(mask), -1), axis=1) >= label).nonzero()
-    first, stop = (int(slices[0]), int(slices[-1]) + 1) if len(slices) else (0, 1)
+    first, stop = _occupied_slices(mask)
     region = np.equal(
         np.trunc(mask[first:stop]) if mask.dtype.kind == "f" else mask[first:stop], label, order="C"
     )
@@ -106,6 +112,32 @@ def find_region(mask: NDArray[Any], label: int) -> tuple[Box, NDArray[np.bool_]]
     if not box[0].stop:
         raise InputError(f"the region is empty: no pixel of the mask has the label {label}")
     return (slice(box[0].start + first, box[0].stop + first), *box[1:]), region[box].copy()
+
+
+def _occupied_slices(mask: NDArray[Any]) -> tuple[int, int]:
+    """One quick pass leaves the few slices of a whole-body mask that are worth comparing."""
+    if mask.nbytes <= 4 * _STREAM:
+        return 0, len(mask)
+    memory = mask.ravel().view(np.uint8)
+    memory.flags.writeable = False  # as SimpleITK's is, which spares a second compilation
+    first, last = _nonzero_span(memory)
+    per_slice = mask.nbytes // len(mask)
+    return first // per_slice, last // per_slice + 1
+
+
+@kernel
+def _nonzero_span(memory: NDArray[np.uint8]) -> tuple[int, int]:
+    """Two places between which lie all bytes that are not 0. Memory is read fastest in several streams."""
+    first, last = len(memory), 0
+    for block in range(0, len(memory), 4 * _STREAM):
+        start = min(block, len(memory) - 4 * _STREAM)  # the last block overlaps the one before
+        seen = np.uint8(0)
+        for k in range(_STREAM):
+            for stream in range(4):
+                seen = np.uint8(seen | memory[np.uintp(start + stream * _STREAM + k)])
+        if seen:
+            first, last = min(first, start), start + 4 * _STREAM - 1
+    return min(first, last), last
 
 
 @kernel

@@ -31,6 +31,8 @@ def resample(pixels: NDArray[Any], positions: Sequence[Floats]) -> NDArray[Any] 
     lines = list(zip(positions, pixels.shape, strict=True))
     if any((np.abs(np.abs(line - (size - 1) / 2) - size / 2) < 1e-6).any() for line, size in lines):
         return None  # a point on the image's very edge
+    if pixels.dtype == np.float64 and any(_has_mirror_pair(line, size) for line, size in lines):
+        return None  # their values are equal but for noise, which double precision keeps
     spans, matrices = zip(*(_weights(line, size) for line, size in lines), strict=True)
     values = pixels[spans].astype(np.float64)
     for matrix in matrices:  # each product takes the first axis and leaves the new one last
@@ -53,6 +55,13 @@ def resample(pixels: NDArray[Any], positions: Sequence[Floats]) -> NDArray[Any] 
         return None  # the cast truncates
     limits = np.iinfo(pixels.dtype)
     return np.array(values.clip(limits.min, limits.max), pixels.dtype)
+
+
+def _has_mirror_pair(positions: Floats, size: int) -> bool:
+    """Whether a point within the image, but beyond its first or last sample, is another's reflection."""
+    overhangs = positions - positions.clip(0, size - 1)
+    reflections = (positions - 2 * overhangs)[(np.abs(overhangs) > 1e-6) & (np.abs(overhangs) < 0.5)]
+    return bool((np.abs(reflections[:, None] - positions) < 1e-6).any())
 
 
 def _weights(positions: Floats, size: int) -> tuple[slice, Floats]:

@@ -5,9 +5,9 @@ from math import log2, prod, sqrt
 
 import numpy as np
 
+from thyrad.features.counting import Counts
 from thyrad.features.kernel import Floats, entropy_term, kernel, summing_kernel
-from thyrad.features.matrices import Integers
-from thyrad.features.percentiles import percentiles
+from thyrad.features.percentiles import percentiles, sorted_percentiles
 from thyrad.features.sample import Sample
 
 _SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
@@ -21,8 +21,12 @@ NAMES = (
 
 def features(sample: Sample, _wanted: Collection[str]) -> list[float]:
     values, count, minimum, maximum = sample.values, len(sample.values), sample.minimum, sample.maximum
-    p10, p25, median, p75, p90 = percentiles(values, minimum, maximum, _SHARES).tolist()
-    # Numpy's sum, in raster order: a flat region's skewness and kurtosis come from how this mean is rounded.
+    p10, p25, median, p75, p90 = (
+        sorted_percentiles(values, _SHARES)
+        if sample.is_sorted
+        else percentiles(values, minimum, maximum, _SHARES)
+    ).tolist()
+    # Numpy's own sum: a flat region's skewness and kurtosis come from how this mean is rounded.
     mean = float(np.add.reduce(values)) / count
     deviation, m2, m3, m4, energy = _moments(values, mean, sample.settings.voxel_array_shift)
     entropy, uniformity = _disorder(sample.histogram, count)
@@ -81,7 +85,7 @@ def _deviation_between(values: Floats, low: float, high: float) -> float:
 
 
 @kernel
-def _disorder(histogram: Integers, count: int) -> tuple[float, float]:
+def _disorder(histogram: Counts, count: int) -> tuple[float, float]:
     entropy = uniformity = 0.0
     for pixels in histogram:
         entropy += entropy_term(float(pixels), float(count), log2(count))

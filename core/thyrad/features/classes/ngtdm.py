@@ -2,7 +2,10 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from thyrad.features import matrices
+from thyrad.features.counting import Counts
 from thyrad.features.kernel import Floats, kernel
 from thyrad.features.matrices import Integers
 from thyrad.features.sample import Sample
@@ -13,15 +16,17 @@ NAMES = ("Busyness", "Coarseness", "Complexity", "Contrast", "Strength")
 def features(sample: Sample, _wanted: Collection[str]) -> tuple[float, ...]:
     lattice = sample.lattice
     differences = matrices.tone_differences(
-        sample.levels, lattice.where, lattice.neighbours, lattice.neighbour_counts, sample.top_level
+        sample.levels, lattice.where, lattice.offsets, lattice.neighbour_counts, sample.top_level
     )
-    count = len(sample.values)
-    return _formulas(sample.present_levels, sample.histogram / count, differences, count)
+    return _formulas(sample.present_levels, sample.histogram, differences, len(sample.values))
 
 
 @kernel
-def _formulas(present: Integers, p: Floats, s: Floats, count: int) -> tuple[float, ...]:
+def _formulas(present: Integers, histogram: Counts, s: Floats, count: int) -> tuple[float, ...]:
     """`p` is each level's share of the pixels, and `s` its summed difference from their neighbours."""
+    p = np.empty(len(histogram))
+    for level in range(len(p)):
+        p[level] = histogram[level] / count
     difference = weighted_difference = contrast = busyness = complexity = strength = 0.0
     for i in present:
         difference += s[i]

@@ -5,7 +5,7 @@ additions, under different names.
 """
 
 from collections.abc import Collection
-from math import log2
+from math import log2, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -71,21 +71,30 @@ _COUNT = len(Formulas._fields)
 def glrlm(sample: Sample, _wanted: Collection[str]) -> list[float]:
     lattice = sample.lattice
     steps, offsets = lattice.run_directions
-    runs = matrices.runs(sample.levels, lattice.where, offsets, lattice.longest_run, sample.top_level)
+    if not len(steps):
+        return _without_runs(sample)
+    runs = matrices.runs(
+        sample.levels, lattice.where, sample.run_ends, offsets, lattice.longest_run, sample.top_level
+    )
     if norm := sample.settings.weighting_norm:
         runs = directions.merged(runs, steps * lattice.spacing, norm, lambda mm: mm)
     return list(_average(*runs).tolist())
 
 
+def _without_runs(sample: Sample) -> list[float]:
+    is_kept = sample.lattice.makes_one_matrix(sample.lattice.unit_steps, sample.settings.weighting_norm)
+    return [0.0 if is_kept and name in ("size_variance", "entropy") else nan for name in Formulas._fields]
+
+
 def glszm(sample: Sample, _wanted: Collection[str]) -> list[float]:
-    zones = matrices.zones(sample.levels, sample.lattice.across, sample.top_level)
+    zones = matrices.zones(sample.levels, sample.run_ends, sample.lattice.across, sample.top_level)
     return list(_average(*zones).tolist())
 
 
 def gldm(sample: Sample, _wanted: Collection[str]) -> list[float]:
     lattice, tolerance = sample.lattice, min(sample.settings.gldm_a, sample.top_level)
     dependences = matrices.dependences(
-        sample.levels, lattice.where, lattice.neighbours, tolerance, sample.top_level
+        sample.levels, lattice.where, lattice.offsets, tolerance, sample.top_level
     )
     return list(_average(*dependences).tolist())
 

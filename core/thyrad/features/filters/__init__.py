@@ -5,22 +5,20 @@ Each keeps the floating-point type of PyRadiomics' image, because that decides w
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from numpy.typing import NDArray
 
 from thyrad.features.filters import laplacian, local, point, wavelet
 from thyrad.features.scan import Scan
 from thyrad.features.settings import ImageSettings
+from thyrad.features.tabled import Values
 
 
 @dataclass(frozen=True)
 class Filter:
     names: Callable[[ImageSettings, int], Iterable[str]]  # of the images that it makes, in so many dimensions
-    apply: Callable[[Scan, ImageSettings, Sequence[str]], Iterable[tuple[str, NDArray[Any]]]]  # those named
+    apply: Callable[[Scan, ImageSettings, Sequence[str]], Iterable[tuple[str, Values]]]  # those named
 
 
-def _single(name: str, values: Callable[[Scan, ImageSettings], NDArray[Any]]) -> Filter:
+def _single(name: str, values: Callable[[Scan, ImageSettings], Values]) -> Filter:
     return Filter(lambda *_: [name], lambda scan, settings, _: [(name, values(scan, settings))])
 
 
@@ -29,7 +27,7 @@ def _pointwise(name: str, curve: point.Curve) -> Filter:
 
 
 FILTERS = {
-    "Original": _single("original", lambda scan, _: scan.values),
+    "Original": _single("original", lambda scan, _: scan.tabled or scan.values),
     "Wavelet": Filter(wavelet.bands, wavelet.apply),
     "LoG": Filter(laplacian.scales, laplacian.apply),
     "Square": _pointwise("square", point.square),

@@ -67,7 +67,8 @@ def _laplacian(scan: Scan, sigma: float) -> Singles:
 def _filtered(pixels: NDArray[Any], axis: int, span: slice, recursions: Floats) -> Singles:
     """The image filtered along an axis, and cut to a span of it."""
     lines = pixels.swapaxes(0, axis)
-    flat = lines.astype(np.result_type(pixels.dtype, np.float32), order="C").reshape(len(lines), -1)
+    dtype = np.uint8 if pixels.dtype == np.uint8 else np.result_type(pixels.dtype, np.float32)
+    flat = lines.astype(dtype, order="C").reshape(len(lines), -1)
     filtered = np.empty((span.stop - span.start, flat.shape[1]), np.float32)
     _recurse(flat, recursions, span.start, filtered)
     return filtered.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)

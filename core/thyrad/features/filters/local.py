@@ -1,6 +1,7 @@
 """Filters that look only at each pixel's near neighbours: the gradient, and local binary patterns."""
 
-from math import ceil, floor
+from functools import lru_cache
+from math import ceil, floor, sqrt
 from typing import Any
 
 import numpy as np
@@ -9,28 +10,42 @@ from numpy.typing import NDArray
 from thyrad.features.kernel import Floats, kernel
 from thyrad.features.scan import Box, Scan
 from thyrad.features.settings import ImageSettings
+from thyrad.features.tabled import Tabled, Values
 
 
 def gradient(scan: Scan, settings: ImageSettings) -> NDArray[np.float32]:
     """The magnitude of the central differences, as ITK's; the image's edge is repeated."""
     window, beyond = _surroundings(scan.pixels, scan.box, (1,) * scan.pixels.ndim)
-    if np.any(beyond):
+    if any(map(any, beyond)):
         window = np.pad(window, beyond, "edge")
-    squares = np.zeros(scan.inside.shape)
-    for axis in reversed(range(window.ndim)):
-        before, after = ([slice(1, -1)] * window.ndim for _ in range(2))
-        before[axis], after[axis] = slice(-2), slice(2, None)
-        slope = window[tuple(after)] - window[tuple(before)]
-        slope *= 0.5 / (scan.spacing[axis] if settings.gradient_use_spacing else 1.0)
-        squares += np.square(slope, out=slope)
-    return np.sqrt(squares[scan.inside]).astype(np.float32)
+    spacing = scan.spacing if settings.gradient_use_spacing else (1.0,) * window.ndim
+    magnitudes = np.zeros(window.shape, np.float32)
+    strides = np.array(window.strides[::-1]) // window.itemsize
+    _gradient(window.ravel(), strides, np.array(spacing[::-1]), magnitudes.ravel())
+    return magnitudes[(slice(1, -1),) * window.ndim][scan.inside]
 
 
-def binary_patterns(scan: Scan, settings: ImageSettings) -> NDArray[Any]:
+@kernel
+def _gradient(
+    pixels: Floats, strides: NDArray[np.int64], spacing: Floats, magnitudes: NDArray[np.float32]
+) -> None:
+    """On a flat array, x first. What it gives on the window's edge is waste."""
+    squares = np.zeros(len(pixels))
+    for axis in range(len(strides)):
+        after, into, scale = pixels[2 * strides[axis] :], squares[strides[axis] :], 0.5 / spacing[axis]
+        for p in range(len(after)):
+            slope = (after[p] - pixels[p]) * scale
+            into[p] += slope * slope
+    for p in range(len(pixels)):
+        magnitudes[p] = sqrt(squares[p])
+
+
+def binary_patterns(scan: Scan, settings: ImageSettings) -> Values:
     """Ojala, Pietikäinen and Mäenpää (2002), as scikit-image has them; slice by slice in a volume."""
     if scan.pixels.ndim == 2:
         codes = _codes(scan.pixels[None], (slice(0, 1), *scan.box), settings)[0]
-        return _classified(codes[scan.inside], settings)
+        classes = _classified(codes[scan.inside], settings)
+        return Tabled.of(classes) if classes.dtype == np.uint8 else classes
     axis, box = settings.force_2d_dimension, list(scan.box)
     box[0], box[axis] = box[axis], box[0]
     codes = _codes(scan.pixels.swapaxes(0, axis), tuple(box), settings).swapaxes(0, axis)
@@ -53,13 +68,19 @@ def _surroundings(
 def _codes(slices: NDArray[Any], box: Box, settings: ImageSettings) -> NDArray[np.uint32]:
     margin = ceil(settings.lbp_radius) + 1
     window, beyond = _surroundings(slices, box, (0, margin, margin))
-    if np.any(beyond):
+    if any(map(any, beyond)):
         window = np.pad(window, beyond)
-    angles = 2 * np.pi * np.arange(settings.lbp_samples) / settings.lbp_samples
-    circle = np.round(settings.lbp_radius * np.array([-np.sin(angles), np.cos(angles)]), 5)
+    circle = _circle(settings.lbp_samples, settings.lbp_radius)
     codes = np.zeros([side.stop - side.start for side in box], np.uint32)
     _compare_round_circle(window, circle, box[1].start, box[2].start, margin, codes)
     return codes
+
+
+@lru_cache
+def _circle(samples: int, radius: float) -> Floats:
+    angles = 2 * np.pi * np.arange(samples) / samples
+    circle: Floats = np.round(radius * np.array([-np.sin(angles), np.cos(angles)]), 5)
+    return circle
 
 
 @kernel

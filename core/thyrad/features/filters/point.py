@@ -1,4 +1,4 @@
-"""Filters that map each value by itself. Each is scaled so as to leave the image's peak where it is."""
+"""Filters that map each value by itself. Each is scaled to leave the image's peak where it is."""
 
 from collections.abc import Callable
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from thyrad.features.kernel import Floats
 from thyrad.features.scan import Scan
+from thyrad.features.tabled import Tabled, Values
 
 Curve = Callable[[Floats, np.float64], Floats]
 
 
-def apply(curve: Curve, scan: Scan) -> Floats:
+def apply(curve: Curve, scan: Scan) -> Values:
     with np.errstate(all="ignore"):  # a blank image has no scale; its NaNs are refused when they are binned
-        if scan.values.dtype == np.uint8:
-            return curve(np.arange(256.0), scan.peak).take(scan.values)
+        if scan.tabled:
+            return Tabled(curve(scan.tabled.table, scan.peak), scan.tabled.codes, scan.tabled.counts)
         return curve(scan.values.astype(np.float64), scan.peak)
 
 
