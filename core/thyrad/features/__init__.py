@@ -117,7 +117,7 @@ def warm() -> None:
     params = {"imageType": ULTRASOUND_1125["imageType"]}
     for shape, dtype in (((6, 6), np.uint8), ((6, 6), np.float64), ((6, 6, 6), np.float32)):
         pixels = np.indices(shape).sum(axis=0).astype(dtype) * 20
-        extract_arrays(pixels, pixels > 0, None, params)
+        extract_arrays(pixels, pixels.astype(bool), None, params)
     pixels = np.pad(np.ones((2, 2)), 256)  # a large mask is searched in another way
     extract_arrays(pixels, pixels > 0, None, {})
 

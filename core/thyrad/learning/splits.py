@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 def folds(cohort: Cohort, truth: Indices, count: int, seed: int) -> list[Mask]:
     """For each fold, the nodules that it holds out."""
     places = _places(cohort, truth, seed)
-    return [places % count == fold for fold in range(min(count, places.max() + 1))]
+    return [places % count == fold for fold in range(min(count, int(places.max()) + 1))]
 
 
 def at_random(cohort: Cohort, truth: Indices, share: float, seed: int) -> Mask:

@@ -132,7 +132,8 @@ def pet(lesion: Lesion, seed: int = 0, *, spacing_mm: float = 3.0) -> Picture:
     side = -1 if lesion.site is Site.RIGHT else 1  # x runs to the patient's left
 
     def ellipsoid(centre: tuple[float, float], radii: tuple[float, float, float]) -> Map:
-        return np.hypot(np.hypot((x - centre[0]) / radii[0], (y - centre[1]) / radii[1]), z / radii[2]) < 1
+        across = np.hypot((x - centre[0]) / radii[0], (y - centre[1]) / radii[1])
+        return np.asarray(np.hypot(across, z / radii[2]) < 1)
 
     def blur(volume: Map, sigma_mm: float) -> Map:
         return np.asarray(ndimage.gaussian_filter(volume.astype(np.float32), sigma_mm / spacing_mm))

@@ -5,6 +5,7 @@ from math import e, exp, inf, log2, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thyrad.features import matrices
 from thyrad.features.classes import directions
@@ -232,7 +233,7 @@ def _maximal_correlation(p: Floats) -> float:
     return _mean_root(np.sort(np.linalg.eigvals(q))[:, -2])
 
 
-def _mean_root(squares: Floats) -> float:
+def _mean_root(squares: NDArray[np.inexact]) -> float:
     """Over the directions. Like PyRadiomics, this leaves out one whose zero has rounded below zero."""
     kept = squares if np.iscomplexobj(squares) else squares[squares >= 0]
     return float(np.sqrt(kept).real.mean()) if kept.size else nan

@@ -180,7 +180,8 @@ def _repeat_fna(v: Validation) -> Table:
     rows = []
     for label, members in groups.items():
         found = statistics.repeat_fna(truth[members], foreseen[members])
-        repeats = (wording.share(count, members.sum()) for count in (found.without_model, found.with_model))
+        total = int(members.sum())
+        repeats = (wording.share(count, total) for count in (found.without_model, found.with_model))
         rows.append(
             Row(
                 [

@@ -47,7 +47,7 @@ def _flow(v: Validation) -> Table:
     for title, each in v.sets.items():
         members = each.cohort.members
         counts = np.bincount(each.truth, minlength=len(each.outcomes))
-        shares = [wording.share(count, len(members)) for count in counts]
+        shares = [wording.share(int(count), len(members)) for count in counts]
         patients = len({member.patient for member in members})
         rows.append(Row([title, str(len(members)), str(patients), *shares, _period(members)]))
     head = ["", "Nodules", "Patients", *(f"{title},\nn (%)" for title in v.outcome_titles), "Period"]
