@@ -31,8 +31,7 @@ class Channel(filesystem.Channel):
         draft = self.connection.folder / f"{name}.part"
         draft.write_text(dumps(payload))
         draft.rename(self.connection.folder / queue / name)
-        with suppress(BlockingIOError):  # it has been rung often enough
-            os.write(bell, b"!")
+        _ring(bell)
 
     def _get(self, queue: str, timeout: object = None) -> Any:
         for name in sorted(self._names(queue)):
@@ -89,10 +88,17 @@ class Transport(filesystem.Transport):
                 raise TimeoutError
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        def deliver() -> None:
+            # The pool hands out tasks in a tick of its own, which may have run before this one. Ringing
+            # makes the loop turn again at once; else the task would wait until the poll timed out.
+            if self._deliver_waiting():
+                for queue in self._consumed:
+                    _ring(self.bell(queue))
+
         for queue in self._consumed:
             loop.add_reader(self.bell(queue), _silence, self.bell(queue))
-        loop.on_tick.add(self._deliver_waiting)
-        loop.call_repeatedly(_RECHECK_S, self._deliver_waiting)
+        loop.on_tick.add(deliver)
+        loop.call_repeatedly(_RECHECK_S, deliver)
 
     def _deliver_waiting(self) -> int:
         count = 0
@@ -101,6 +107,11 @@ class Transport(filesystem.Transport):
                 self.cycle.get(self._deliver)
                 count += 1
         return count
+
+
+def _ring(bell: int) -> None:
+    with suppress(BlockingIOError):  # it has been rung often enough
+        os.write(bell, b"!")
 
 
 def _silence(bell: int) -> None:
