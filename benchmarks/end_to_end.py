@@ -107,7 +107,7 @@ def main():
             ours, theirs = (an_hour(batch, service, pacs) for service in (thyrad, baseline))
             print(f"Studies an hour: thyrad {ours:,.0f}, baseline {theirs:,.0f}: {ours / theirs:.1f} times")
             compare_latency(
-                "Whole-body PET to report", studies.pet(6, folder / "pet"), thyrad, baseline, pacs
+                "Whole-body PET to report", studies.pet(5, folder / "pet"), thyrad, baseline, pacs
             )
             worker = max(memory_mb(pid, "VmHWM") for pid in children(*thyrad.pids("worker")))
             listener = memory_mb(*thyrad.pids("listener"), "VmHWM")
