@@ -37,8 +37,11 @@ def orthanc(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def thyrad(tmp_path_factory, orthanc, broker):
-    settings = {"pacs": orthanc.address, "broker_url": broker.url, "log_level": "debug"}
+def thyrad(request, tmp_path_factory, orthanc, broker):
+    settings = {"pacs": orthanc.address, "log_level": "debug"}
+    if getattr(request, "param", "scaled") == "scaled":
+        database = request.getfixturevalue("postgres").new_database()
+        settings |= {"broker_url": broker.url, "database_url": database}
     fetching = {"fetch_from": orthanc.address, "fetch_after_s": 1}
     with Thyrad(tmp_path_factory.mktemp("thyrad"), **settings, **fetching) as server:
         orthanc.introduce(server)
@@ -124,6 +127,7 @@ def test_each_kind_of_bad_input_gets_a_state_and_a_reason_while_others_carry_on(
     assert "truncated" not in thyrad.study_in(truncated[0].StudyInstanceUID, State.REPORTED).reason
 
 
+@pytest.mark.parametrize("thyrad", ["embedded", "scaled"], indirect=True)
 def test_a_pacs_that_forwards_everything_back_causes_no_loop(thyrad, orthanc, tmp_path):
     image, seg = phantom_study(**PATIENT)
     orthanc.forward(dicom.save([image, seg], tmp_path), thyrad)

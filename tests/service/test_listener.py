@@ -45,10 +45,14 @@ def authority(tmp_path_factory):
     return Authority(tmp_path_factory.mktemp("tls") / "hospital")
 
 
-@pytest.fixture(scope="module")
-def strict(tmp_path_factory, authority):
+@pytest.fixture(scope="module", params=[False, True], ids=["embedded", "scaled"])
+def strict(request, tmp_path_factory, authority):
     settings = {"dicom_tls": True, "idle_timeout_s": 2, **authority.settings}
-    with Thyrad(tmp_path_factory.mktemp("strict"), roles=["listener"], **settings) as server:
+    folder = tmp_path_factory.mktemp("strict")
+    with (
+        backend(folder, scaled=request.param) as (urls, _),
+        Thyrad(folder / "thyrad", roles=["listener"], **settings, **urls) as server,
+    ):
         yield server
 
 
