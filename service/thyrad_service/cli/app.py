@@ -1,7 +1,6 @@
 """The commands, in the order in which `--help` lists them."""
 
 import importlib
-import importlib.util
 
 import typer
 
@@ -18,12 +17,11 @@ for _name in (
     "demo", "serve", "score", "features", "train", "evaluate", "models",
     "jobs", "doctor", "users", "tokens", "audit", "purge", "backup", "restore",
 ):  # fmt: skip
-    if importlib.util.find_spec(f"thyrad_service.cli.{_name}"):
-        _command = getattr(importlib.import_module(f"thyrad_service.cli.{_name}"), _name)
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_name)
-        else:
-            app.command()(_command)
+    _command = getattr(importlib.import_module(f"thyrad_service.cli.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command()(_command)
 
 
 def main() -> None:
